@@ -1,0 +1,63 @@
+"""The whole configuration, and which of its tables speaks for a sensor or a channel."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from streamdetect.settings.base import Section
+from streamdetect.settings.input import InputSettings
+from streamdetect.settings.kafka import KafkaSettings
+from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable
+
+Rules = TypeVar("Rules", bound=ChannelRules)
+Layers = list[tuple[str, ChannelRules]]
+
+
+def matching(patterns: Mapping[str, object], name: str) -> list[str]:
+    """The patterns that match `name`, least specific first, whatever their order in the file."""
+
+    def specificity(pattern: str) -> tuple[bool, int, int, str]:
+        return pattern == name, len(pattern.replace("*", "").replace("?", "")), -pattern.count("*"), pattern
+
+    # Only * and ? are wildcards: brackets are common in real names.
+    return sorted((each for each in patterns if fnmatchcase(name, each.replace("[", "[[]"))), key=specificity)
+
+
+class Settings(Section):
+    """Everything that can be configured. `Settings()` holds the defaults; `load_settings` reads a file."""
+
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
+    input: InputSettings = Field(default_factory=InputSettings.model_construct)
+    limits: Limits = Field(default_factory=Limits.model_construct)
+    defaults: SensorTable = Field(default_factory=SensorTable.model_construct)
+    sensors: dict[str, SensorTable] = Field(default_factory=dict)
+
+    def layers(self, sensor: str, channel: str | None = None) -> Layers:
+        """The tables that apply, each with its heading, weakest first.
+
+        A more specific sensor pattern beats a less specific one, and a channel's table beats any sensor's.
+        """
+        tables = [("defaults", self.defaults)]
+        tables += [(f'sensors."{pattern}"', self.sensors[pattern]) for pattern in matching(self.sensors, sensor)]
+        layers: Layers = list(tables)
+        for heading, table in tables:
+            for pattern in matching(table.channels, channel) if channel is not None else ():
+                layers.append((f'{heading}.channels."{pattern}"', table.channels[pattern]))
+        return layers
+
+    def for_sensor(self, sensor: str) -> SensorRules:
+        return _merge(SensorRules, self.layers(sensor))
+
+    def for_channel(self, sensor: str, channel: str) -> ChannelRules:
+        return _merge(ChannelRules, self.layers(sensor, channel))
+
+    def detection(self) -> dict[str, Any]:
+        """What shapes detection, as plain data that `Settings.model_validate` reads. It holds no credentials."""
+        return self.model_dump(mode="json", include={"limits", "defaults", "sensors"}, exclude_unset=True)
+
+
+def _merge(rules: type[Rules], layers: Layers) -> Rules:
+    chosen = {key: getattr(table, key) for _, table in layers for key in table.model_fields_set}
+    return rules.model_construct(**{key: value for key, value in chosen.items() if key in rules.model_fields})

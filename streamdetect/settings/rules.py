@@ -1,0 +1,166 @@
+"""How one sensor and each of its channels are watched."""
+
+from datetime import datetime, time, timedelta
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, model_validator
+
+from streamdetect.settings.base import Duration, Section
+from streamdetect.settings.expressions import compile_expression
+
+MAX_WINDOW = 4_096
+
+Feature = Literal[
+    "value", "change",
+    "mean", "spread", "minimum", "maximum", "slope", "count",
+    "long_mean", "long_spread", "long_minimum", "long_maximum", "long_slope", "long_count",
+]  # fmt: skip
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Percentage = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)? ?%$")]
+Positive = Annotated[FiniteFloat, Field(gt=0)]
+PositiveDuration = Annotated[Duration, Field(gt=timedelta(0))]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'{name!r} is not a time zone; use a name such as "Europe/Berlin"') from None
+    return name
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if not bounds[0] < bounds[1]:
+        raise ValueError("the lower bound must come first")
+    return bounds
+
+
+def _arithmetic(text: str) -> str:
+    compile_expression(text)
+    return text
+
+
+class TimeWindow(Section):
+    """A window in event time, judged each time it moves on."""
+
+    size: PositiveDuration
+    """How much time the window spans."""
+    step: PositiveDuration | None = None
+    """How far it moves each time; by default its whole size."""
+
+    @property
+    def stride(self) -> timedelta:
+        return self.step or self.size
+
+    @model_validator(mode="after")
+    def _whole_steps(self) -> Self:
+        if self.size % self.stride or self.size // self.stride > MAX_WINDOW:
+            raise ValueError(f"size must be a whole number of steps, and at most {MAX_WINDOW} of them")
+        return self
+
+
+class Maintenance(Section):
+    """A stretch in which nothing is alerted or learned: once, between two dates, or daily, between two times."""
+
+    start: datetime | time
+    """A date and time, or a time of day. Without a zone it is in the sensor's `timezone`."""
+    end: datetime | time
+    """The same form as `start`. A time of day before `start` falls on the next day."""
+    days: tuple[Weekday, ...] = ()
+    """The days on which a recurring stretch starts; by default every day."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if isinstance(self.start, datetime) and isinstance(self.end, datetime):
+            if (self.start.tzinfo is None) != (self.end.tzinfo is None):
+                raise ValueError("give a zone with both start and end, or with neither")
+            if self.end <= self.start or self.days:
+                raise ValueError("a single stretch must end after it starts, and takes no days")
+        elif isinstance(self.start, datetime) or isinstance(self.end, datetime):
+            raise ValueError("start and end must both be dates with times, or both times of day")
+        return self
+
+
+class ChannelRules(Section):
+    """Settings of a channel. Each may also stand on a sensor or under `[defaults]`."""
+
+    direction: Literal["both", "up", "down"] = "both"
+    """Which departures from the expected value matter."""
+    min_deviation: Annotated[FiniteFloat, Field(ge=0)] | Percentage = 0.0
+    """Smaller departures from the expected value are never alerted: in the channel's units, or as in `"5%"`."""
+    valid_range: Annotated[tuple[float, float], AfterValidator(_ascending)] | None = None
+    """Values outside `[low, high]` are reported as `out_of_range` and never learned."""
+    missing_values: Annotated[tuple[FiniteFloat, ...], Field(max_length=8)] = ()
+    """Values that mean "no measurement", such as `-200` or `65535`."""
+    counter: bool = False
+    """The channel only counts up: model its rate per second. Resets and brief dips are not anomalies."""
+    transform: Literal["none", "log", "sqrt"] | Annotated[float, Field(gt=0, le=4)] = "none"
+    """Model the logarithm, the square root or a power of the value. Alerts stay in the channel's units."""
+    features: Annotated[tuple[Feature, ...], Field(min_length=1)] = ("value", "change", "mean", "spread", "long_mean")
+    """What is watched. `long_` features span eight windows."""
+    stuck: bool = True
+    """Report the channel when it holds one value for far longer than it normally does."""
+    ignore: bool = False
+    """Do not watch the channel. Derived channels can still use it."""
+
+
+class SensorRules(ChannelRules):
+    """Settings of a sensor, under `[defaults]` or `[sensors."pattern"]`."""
+
+    epsilon: Annotated[float, Field(gt=0, lt=1)] = 1e-6
+    """The sensitivity: a reading is anomalous when its probability is at most this."""
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    """For daily and weekly context, and for times saved without a zone."""
+    lateness: Duration = timedelta(0)
+    """How long to hold readings so that stragglers are put in order."""
+    lateness_capacity: Annotated[int, Field(ge=1, le=65_536)] = 256
+    """The most readings held for `lateness`; past it the oldest is judged early."""
+    window: Annotated[int, Field(ge=2, le=MAX_WINDOW)] | TimeWindow = 16
+    """A number of readings, or `{ size = "5m", step = "1m" }` in event time."""
+    models: Annotated[tuple[Literal["gaussian", "multivariate", "kde"], ...], Field(min_length=1)] = (
+        "gaussian",
+        "multivariate",
+        "kde",
+    )
+    """The density models in use."""
+    kernel: Literal["gaussian", "epanechnikov"] = "gaussian"
+    """The kernel of the density estimate."""
+    bandwidth: Literal["auto", "cv"] | Positive = "auto"
+    """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the channel's units."""
+    seasons: tuple[Literal["day", "week"], ...] = ("day", "week")
+    """Calendar patterns to learn. Each is used only while it predicts the channel."""
+    cycle: Literal["auto", "none"] | PositiveDuration = "auto"
+    """The length of a machine cycle, or `"auto"` to look for one."""
+    memory: Annotated[int, Field(ge=100, le=10_000_000)] = 4_000
+    """Roughly how many readings the models remember."""
+    warm_up: Annotated[int, Field(ge=10, le=10_000_000)] = 100
+    """Readings to learn from before the first statistical alert."""
+    min_duration: Duration = timedelta(0)
+    """An anomaly must last this long before it opens an incident."""
+    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 20
+    """Ordinary readings in a row that resolve an incident."""
+    new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] = 300
+    """Readings after which a lasting change is accepted, and its incident resolved as `new_normal`."""
+    silent_after: Literal["auto", "never"] | PositiveDuration = "auto"
+    """How long without a reading makes a sensor `silent`; `"auto"` judges by its own cadence."""
+    maintenance: tuple[Maintenance, ...] = ()
+    """Stretches in which nothing is alerted or learned."""
+    derived: dict[str, Annotated[str, AfterValidator(_arithmetic)]] = Field(default_factory=dict)
+    """Extra channels computed from the others, as in `{ cost = "cpu / traffic" }`."""
+
+
+class SensorTable(SensorRules):
+    """A sensor's table in the configuration."""
+
+    channels: dict[str, ChannelRules] = Field(default_factory=dict)
+    """Settings for the channels that match each name or pattern."""
+
+
+class Limits(Section):
+    """Bounds on the sensors that a detector keeps. On Kafka they hold for each partition."""
+
+    max_sensors: Annotated[int, Field(ge=1)] = 250_000
+    """At this many, a new sensor can only take the place of one that is still in its first readings."""
+    idle_expiry: PositiveDuration = timedelta(days=90)
+    """A sensor is forgotten once the stream has run for this long without it."""
