@@ -1,0 +1,3 @@
+from streamdetect.cli import main
+
+main()
