@@ -1,0 +1,33 @@
+# Each target does its own set-up, in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+FAULTS ?= 100
+
+.PHONY: demo test lint broker soak bench
+
+demo: $(READY)
+	$(BIN)/streamdetect demo
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+broker: $(READY)
+	$(BIN)/python -m tests.kafka.broker
+
+soak: $(READY)
+	$(BIN)/python -m tests.kafka.soak --faults $(FAULTS)
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
