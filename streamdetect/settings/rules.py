@@ -158,9 +158,11 @@ class SensorTable(SensorRules):
 
 
 class Limits(Section):
-    """Bounds on the sensors that a detector keeps. On Kafka they hold for each partition."""
+    """Bounds on what a detector keeps. On Kafka the partitions share them."""
 
-    max_sensors: Annotated[int, Field(ge=1)] = 250_000
-    """At this many, a new sensor can only take the place of one that is still in its first readings."""
-    idle_expiry: PositiveDuration = timedelta(days=90)
-    """A sensor is forgotten once the stream has run for this long without it."""
+    max_sensors: Annotated[int, Field(ge=1)] = 500_000
+    """At this many, a new sensor can only replace a name that was heard once or twice, over an hour ago."""
+    max_channels: Annotated[int, Field(ge=1)] = 1_000_000
+    """The same bound on the channels of all sensors together. Each takes about 8 KB."""
+    idle_expiry: Literal["never"] | PositiveDuration | None = None
+    """Forget a sensor once the stream has run this long without it. Unset, it is 90 days on Kafka, else never."""

@@ -1,0 +1,174 @@
+"""What happens when a reading arrives, and when none does."""
+
+import math
+
+from streamdetect.core.cadence import hear, silence_limit
+from streamdetect.core.calendar import in_maintenance, time_of_week
+from streamdetect.core.events import next_event, write_event, write_rejection
+from streamdetect.core.exchange import FUTURE, LATE, Batch, Desk
+from streamdetect.core.incidents import NEW_NORMAL, OPENED, RECOVERED, SILENT, close, on_abnormal
+from streamdetect.core.jit import Floats, Record, Records, kernel, routine
+from streamdetect.core.ordering import contradicts, held_time, is_suspect, leap_was_wrong, make_room, move_on
+from streamdetect.core.rules import DAY, NEVER
+from streamdetect.core.schedule import reschedule
+from streamdetect.core.state import Rules, State, queue_of
+
+LONGEST_UNCONFIRMED_LEAP = 366 * DAY
+
+
+@kernel
+def unpack(batch: Batch, row: int, cursor: Record, inbox: Records) -> int:
+    """Put the reading's values in the inbox, and count them."""
+    cursor.stamp += 1
+    count = 0
+    for cell in range(batch.start[row], batch.start[row + 1]):
+        if math.isfinite(batch.value[cell]):
+            entry = inbox[batch.names[batch.channel[cell]]]
+            count += entry.stamp != cursor.stamp
+            entry.stamp, entry.value = cursor.stamp, batch.value[cell]
+    return count
+
+
+@kernel
+def collect(channels: Records, cursor: Record, inbox: Records, values: Floats) -> int:
+    """Copy the inbox into `values` in the order of the sensor's channels, and count what was found."""
+    count = 0
+    for c in range(len(channels)):
+        entry = inbox[channels[c].name]
+        count += entry.stamp == cursor.stamp
+        values[c] = entry.value if entry.stamp == cursor.stamp else math.nan
+    return count
+
+
+@kernel
+def arrive(state: State, rules: Rules, desk: Desk, time: int, values: Floats) -> None:
+    """Queue a reading of the cursor's sensor, and set the cursor to release whatever is then due."""
+    cursor, clock = desk.cursor[0], state.stream[0].clock
+    sensor = state.sensors[cursor.slot]
+    own, order = rules.sensors[sensor.rules], sensor.order
+    queue = state.arena[queue_of(sensor, own)]
+    if order.suspect and time > order.newest:
+        suspect = held_time(order, queue, own.capacity, 1 + sensor.width, order.held - 1)
+        _settle_suspect(sensor, clock, desk, suspect, not contradicts(order, own.lateness, suspect, time), cursor.row)
+    if time < max(order.newest - own.lateness, order.judged):
+        if not leap_was_wrong(order, time):
+            write_rejection(cursor, desk.rejections, cursor.row, LATE)
+            return
+        _rewind(sensor, cursor, desk.rejections, time)
+    order.strays = 0
+    start = make_room(order, queue, own.capacity, 1 + sensor.width, time)
+    for c in range(sensor.width):
+        queue[start + 1 + c] = values[c]
+    sensor.first_time = min(sensor.first_time, time) if sensor.readings else time
+    sensor.readings += 1
+    if is_suspect(order, sensor.cadence.longest, own.lateness, time):
+        order.suspect = True
+        hear(sensor.cadence, clock, time, 0)
+    else:
+        _accept(sensor, clock, time)
+    if sensor.silent.open:
+        _report_silence(sensor, desk, close(sensor.silent, time, RECOVERED), time)
+    cursor.draining, cursor.until = True, order.newest - own.lateness
+
+
+@kernel
+def _accept(sensor: Record, clock: Record, time: int) -> None:
+    order = sensor.order
+    gap = max(time - order.newest, 0) if order.newest != -NEVER else 0
+    if time > order.newest:
+        move_on(order, sensor.cadence.longest, time)
+    hear(sensor.cadence, clock, time, gap)
+
+
+@kernel
+def _settle_suspect(sensor: Record, clock: Record, desk: Desk, time: int, trusted: bool, row: int) -> None:
+    sensor.order.suspect = False
+    if trusted:
+        _accept(sensor, clock, time)
+    else:
+        sensor.order.held -= 1
+        sensor.readings -= 1
+        write_rejection(desk.cursor[0], desk.rejections, row, FUTURE)
+
+
+@routine
+def _rewind(sensor: Record, cursor: Record, rejections: Records, time: int) -> None:
+    """The sensor's clock ran ahead for a while and has come back."""
+    order = sensor.order
+    for _ in range(order.held):
+        write_rejection(cursor, rejections, cursor.row, FUTURE)
+    sensor.readings -= order.held
+    order.held, order.head, order.suspect, order.leapt_from, order.leapt_to = 0, 0, False, 0, 0
+    order.newest = order.judged = time
+    sensor.window_end = min(sensor.window_end, time)
+
+
+@kernel
+def _report_silence(sensor: Record, desk: Desk, change: int, time: int) -> None:
+    write_event(next_event(desk.cursor[0], desk.events, 3), sensor, sensor.silent, change, time, 0.0)
+
+
+@kernel
+def _deadlines(sensor: Record, rules: Record) -> tuple[int, int, int]:
+    """By the stream's clock: when to judge what is held, to call the sensor silent, and to forget it."""
+    order, cadence = sensor.order, sensor.cadence
+    holding = order.held > order.suspect or sensor.window_open or (order.suspect and order.newest != -NEVER)
+    patience = rules.lateness + rules.stride + int(2 * max(cadence.longest, cadence.absence))
+    silence = NEVER if sensor.silent.open else silence_limit(cadence, rules)
+    return (
+        cadence.excused + patience + 1 if holding else NEVER,
+        cadence.excused + silence,
+        cadence.heard + rules.idle_expiry,
+    )
+
+
+@kernel
+def bring_forward(state: State, rules: Rules, slot: int) -> None:
+    """Make sure that the sensor's entry in the schedule is not after its next deadline."""
+    sensor = state.sensors[slot]
+    release, silence, expiry = _deadlines(sensor, rules.sensors[sensor.rules])
+    due = min(release, silence, expiry)
+    if due < state.schedule[state.schedule[slot].place].due:
+        reschedule(state.schedule, state.stream[0].sensors, slot, due)
+
+
+@kernel
+def attend(state: State, rules: Rules, desk: Desk) -> bool:
+    """Deal with the sensor at the head of the schedule. True when it has expired."""
+    cursor, clock, head = desk.cursor[0], state.stream[0].clock, state.schedule[0]
+    cursor.slot = head.slot
+    sensor = state.sensors[cursor.slot]
+    own = rules.sensors[sensor.rules]
+    release, silence, expiry = _deadlines(sensor, own)
+    due = min(release, silence, expiry) if sensor.alive else NEVER
+    time = sensor.order.newest + clock.now - sensor.cadence.heard
+    if due > head.due:
+        reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
+    elif due == expiry:
+        if sensor.silent.open:
+            _report_silence(sensor, desk, close(sensor.silent, time, NEW_NORMAL), time)
+        return True
+    elif due == release:
+        if not let_go(state, rules, desk, clock.front + DAY):
+            sensor.cadence.excused = clock.now
+    elif in_maintenance(rules.spans, own, time, time_of_week(rules.spans, own, time)):
+        sensor.cadence.excused = clock.now
+    else:
+        on_abnormal(sensor.silent, time, sensor.order.newest, 0, SILENT, 1.0)
+        _report_silence(sensor, desk, OPENED, time)
+    return False
+
+
+@kernel
+def let_go(state: State, rules: Rules, desk: Desk, horizon: int) -> bool:
+    """Stop waiting for the cursor's sensor. A suspect is trusted up to `horizon`; false if it has to stay held."""
+    cursor = desk.cursor[0]
+    sensor = state.sensors[cursor.slot]
+    own, order = rules.sensors[sensor.rules], sensor.order
+    if order.suspect:
+        time = held_time(order, state.arena[queue_of(sensor, own)], own.capacity, 1 + sensor.width, order.held - 1)
+        plausible = order.newest == -NEVER or time - order.newest <= LONGEST_UNCONFIRMED_LEAP
+        if time <= horizon:
+            _settle_suspect(sensor, state.stream[0].clock, desk, time, plausible or horizon < NEVER, -1)
+    cursor.draining, cursor.until = True, NEVER
+    return not order.suspect

@@ -1,0 +1,80 @@
+"""How the core is compiled.
+
+There is no fast-math and no call into the platform's maths library, so every CPU gives the same bits.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record: TypeAlias = Any
+Records: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+# Kernels never allocate, so reference counts on their arrays would only cost time.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """A record type whose fields read as attributes, compiled or not."""
+    # Packed, with the widest fields first, which aligns them; NumPy's own `align` does not survive `np.record`.
+    widest_first = sorted(fields.items(), key=lambda field: -min(np.dtype(field[1]).base.itemsize, 8))
+    spare = -sum(np.dtype(kind).itemsize for kind in fields.values()) % 8
+    return np.dtype((np.record, widest_first + [("spare", "u1", spare)] * (spare > 0)))
+
+
+def kernel(function: Function) -> Function:
+    """Inlined into compiled callers; plain Python when called from Python."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def routine(function: Function) -> Function:
+    """Like `kernel`, but called rather than inlined: for large or rare work, which keeps compilation short."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+@cache
+def _fingerprint() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def compile_for(function: Function, *examples: Any) -> Function:
+    """`function` as machine code that releases the GIL, for arguments of exactly the examples' types.
+
+    The result checks no types, which is most of the cost of a call: callers normalise their arrays first.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    # Numba's cache notices edits to the function's own file only, so its name has to speak for the others.
+    function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
+        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with numba.core.event.install_listener("numba:compile", _Announcer(dispatcher)):
+        return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+
+
+class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
+    """Says why nothing is happening when the cache is cold."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"] is self._dispatcher:
+            kept = "this happens once" if self._dispatcher.stats.cache_path else "set NUMBA_CACHE_DIR to keep it"
+            logging.getLogger("streamdetect").warning("Compiling for this machine (up to half a minute; %s).", kept)
+
+    def on_end(self, event: Any) -> None:
+        pass

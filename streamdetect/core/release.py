@@ -1,0 +1,85 @@
+"""Moving a sensor on by one step: its oldest held reading leaves the queue, or its event-time window closes."""
+
+import math
+
+from streamdetect.core.calendar import in_maintenance, time_of_week
+from streamdetect.core.exchange import Desk
+from streamdetect.core.faults import has_fault, read_values, watch_faults
+from streamdetect.core.incidents import STUCK
+from streamdetect.core.intake import restore, transform
+from streamdetect.core.jit import Floats, Record, Records, kernel
+from streamdetect.core.ordering import drop_oldest, row_start
+from streamdetect.core.state import Rules, State, panes_of, queue_of
+from streamdetect.core.step import judge
+from streamdetect.core.window import load, merge, nothing, single, skip, store
+
+
+@kernel
+def release(state: State, rules: Rules, desk: Desk, keep: bool, peeked: int) -> bool:
+    """Take the cursor's sensor one step towards the cursor's `until`; false when it is there.
+
+    With `keep` false, score the row in the desk's scratch at the time `peeked` instead.
+    """
+    cursor = desk.cursor[0]
+    sensor = state.sensors[cursor.slot]
+    own, order = rules.sensors[sensor.rules], sensor.order
+    channels = state.channels[sensor.first_channel : sensor.first_channel + sensor.width]
+    start = row_start(order, own.capacity, 1 + sensor.width, 0)
+    queue = state.arena[queue_of(sensor, own)]
+    time, row = int(queue[start]), queue[start + 1 : start + 1 + sensor.width]
+    due = order.held > order.suspect and (time <= cursor.until or order.held - order.suspect > own.capacity - 2)
+    if not keep:
+        time, row = peeked, desk.scratch[len(desk.scratch) - sensor.width :]
+    closing = keep and sensor.window_open and (time if due else cursor.until) >= sensor.window_end
+    if closing:
+        time = sensor.window_end
+    elif keep and not due:
+        return False
+    weekly = time_of_week(rules.spans, own, time)
+    if keep:
+        order.judged = time
+    if closing:
+        _close_window(rules, sensor, channels, desk.looks)
+    else:
+        if keep:
+            drop_oldest(order, own.capacity)
+        if in_maintenance(rules.spans, own, time, weekly):
+            return keep
+        read_values(rules, channels, desk, row, time, keep)
+        if keep:
+            watch_faults(rules, sensor, channels, desk, time)
+        _make_panes(rules, channels, desk.looks, time / own.stride if own.stride else float(sensor.steps))
+        if keep and own.stride:
+            _fill_window(state.arena, sensor, own, channels, desk.looks, time)
+            return True
+    judge(rules, sensor, channels, state.arena, desk, time, weekly, keep)
+    return keep
+
+
+@kernel
+def _make_panes(rules: Rules, channels: Records, looks: Records, position: float) -> None:
+    for c in range(len(channels)):
+        own = rules.channels[channels[c].rules]
+        value = math.nan if math.isnan(looks[c].value) else transform(looks[c].value, own.exponent)
+        unused = math.isnan(value) or own.ignore or has_fault(channels[c], own, STUCK)
+        store(looks[c].pane, 0, nothing() if unused else single(value, position))
+
+
+@kernel
+def _fill_window(arena: Floats, sensor: Record, own: Record, channels: Records, looks: Records, time: int) -> None:
+    end = (time // own.stride + 1) * own.stride
+    for c in range(len(channels)):
+        if not sensor.window_open and sensor.steps > 0:
+            skip(channels[c].model.window, arena[panes_of(sensor, own, c)], (end - sensor.window_end) // own.stride - 1)
+        store(channels[c].pane, 0, merge(load(channels[c].pane, 0), load(looks[c].pane, 0)))
+    sensor.window_open, sensor.window_end = True, end
+
+
+@kernel
+def _close_window(rules: Rules, sensor: Record, channels: Records, looks: Records) -> None:
+    for c in range(len(channels)):
+        pane = load(channels[c].pane, 0)
+        looks[c].value = restore(pane.mean, rules.channels[channels[c].rules].exponent) if pane.size else math.nan
+        store(looks[c].pane, 0, pane)
+        store(channels[c].pane, 0, nothing())
+    sensor.window_open = False

@@ -1,0 +1,89 @@
+"""Everything the detector remembers, as plain arrays. All zeros is a model that has seen nothing.
+
+A sensor owns one record, a run of channel records, and a block of `arena` for whatever its settings give a size:
+`[queue of held readings | each channel's panes | covariance factors]`.
+"""
+
+from typing import NamedTuple
+
+from streamdetect.core.cadence import CADENCE, CLOCK
+from streamdetect.core.incidents import INCIDENT
+from streamdetect.core.intake import COUNTER
+from streamdetect.core.jit import Floats, Record, Records, kernel, record
+from streamdetect.core.ordering import ORDER
+from streamdetect.core.stuck import HOLD
+from streamdetect.core.views import MODEL
+from streamdetect.core.window import WORDS
+
+STREAM = record(clock=CLOCK, sensors="i8")
+
+SENSOR = record(
+    alive="?",
+    rules="i4",
+    width="i8",
+    first_channel="i8",
+    block="i8",
+    limit="f8",  # the strength at which the probability is epsilon
+    readings="i8",
+    first_time="i8",
+    window_end="i8",
+    window_open="?",
+    steps="i8",
+    order=ORDER,
+    cadence=CADENCE,
+    behaviour=INCIDENT,
+    stuck=INCIDENT,
+    out_of_range=INCIDENT,
+    silent=INCIDENT,
+)
+
+CHANNEL = record(
+    name="i4",
+    rules="i4",
+    outside="?",
+    latest="f8",
+    counter=COUNTER,
+    hold=HOLD,
+    pane=("f8", WORDS),  # being filled, in event time
+    model=MODEL,
+)
+
+
+class State(NamedTuple):
+    stream: Records
+    sensors: Records
+    channels: Records
+    arena: Floats
+    schedule: Records
+
+
+class Rules(NamedTuple):
+    sensors: Records
+    channels: Records
+    spans: Records
+    programs: Records
+
+
+@kernel
+def block_parts(rules: Record, width: int) -> tuple[int, int, int]:
+    """Where a sensor's queue, panes and factors end within its block."""
+    queue = rules.capacity * (1 + width)
+    panes = queue + rules.panes * WORDS * width
+    return queue, panes, panes + 2 * width * width * rules.multivariate * (width > 1)
+
+
+@kernel
+def queue_of(sensor: Record, rules: Record) -> slice:
+    return slice(sensor.block, sensor.block + block_parts(rules, sensor.width)[0])
+
+
+@kernel
+def panes_of(sensor: Record, rules: Record, channel: int) -> slice:
+    start = sensor.block + block_parts(rules, sensor.width)[0] + channel * rules.panes * WORDS
+    return slice(start, start + rules.panes * WORDS)
+
+
+@kernel
+def factors_of(sensor: Record, rules: Record) -> slice:
+    _, start, end = block_parts(rules, sensor.width)
+    return slice(sensor.block + start, sensor.block + end)

@@ -1,0 +1,153 @@
+"""The public detector."""
+
+import math
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from streamdetect.alerts import Alert
+from streamdetect.core.exchange import PEEK, PROCESS
+from streamdetect.detector import probability, snapshot, storage
+from streamdetect.detector.engine import Engine, Outcome
+from streamdetect.detector.reconfiguring import carry_over
+from streamdetect.detector.roster import Roster
+from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
+from streamdetect.detector.times import instant
+from streamdetect.errors import InputError, StateError
+from streamdetect.files import replacing
+from streamdetect.readings import Readings
+from streamdetect.settings import Settings
+
+Timestamp = datetime | int | float | str
+
+
+class Detector:
+    """Watches any number of sensors. Its alerts are a function of its settings and the readings, however batched.
+
+    >>> detector = Detector()
+    >>> detector.update("pump-7", "2026-03-01T12:00:00Z", {"temperature": 71.2})
+    []
+
+    One thread at a time may use it.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._engine = Engine(Roster(settings or Settings.model_construct()), Counter())
+
+    @property
+    def settings(self) -> Settings:
+        return self._engine.roster.book.settings
+
+    @property
+    def rejected(self) -> Counter[str]:
+        """How many readings could not be used, by reason."""
+        return self._engine.rejected
+
+    def update(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> list[Alert]:
+        """Take one reading. A value of None or NaN is missing."""
+        outcome = self._one(sensor, timestamp, values, PROCESS)
+        return outcome.alerts if outcome else []
+
+    def update_many(self, frame: Any) -> list[Alert]:
+        """Take the rows of a Polars, pandas or Arrow table, in the order given."""
+        from streamdetect.formats.frames import frame_readings
+
+        outcome = self.process(frame_readings(frame, self.settings))
+        if late := sum(reason == "late" for _, reason in outcome.rejected):
+            warnings.warn(f"{late} rows came too late to be used; sort by time, or set lateness", stacklevel=2)
+        return outcome.alerts
+
+    def process(self, readings: Readings, *, scores: bool = False) -> Outcome:
+        """Take a batch in order of arrival, and report on it in full."""
+        return self._engine.process(readings, scores)
+
+    def flush(self, *, scores: bool = False) -> Outcome:
+        """Judge held readings and close open windows, as at the end of the stream. Open incidents stay open."""
+        return self._engine.flush(scores)
+
+    def probability(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> float:
+        """The probability that this reading would get next; 1 while the sensor is learning. It changes no state."""
+        self._one(sensor, timestamp, values, PEEK)
+        roster, strength = self._engine.roster, self._engine.strength
+        return 10 ** -probability.score(strength, roster.width(sensor)) if strength else 1.0
+
+    def sensors(self) -> dict[str, SensorStatus]:
+        roster = self._engine.roster
+        return {name: status_of(roster, slot) for name, slot in roster.slots.items()}
+
+    def census(self) -> Census:
+        return census_of(self._engine.roster)
+
+    def reconfigure(self, settings: Settings) -> list[str]:
+        """Change settings and keep what was learned. Returns the sensors whose change of shape restarts them."""
+        if settings.detection() == self.settings.detection():
+            self._engine.roster.book.settings = settings
+            return []
+        roster, restarted = carry_over(self._engine.roster, settings)
+        self._engine = Engine(roster, self.rejected)
+        return restarted
+
+    def select(self, names: Iterable[str]) -> Self:
+        """A copy that has only these sensors."""
+        taken = self._snapshot(set(names))
+        taken.evicted = 0
+        return self._of(taken, Counter())
+
+    def absorb(self, other: "Detector") -> None:
+        """Take in a copy of another detector's sensors, in place of any of the same name."""
+        theirs = other._of(other._snapshot(), Counter())
+        theirs.reconfigure(self.settings)
+        ours = self._snapshot(self._engine.roster.slots.keys() - theirs._engine.roster.slots.keys())
+        self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
+
+    def to_bytes(self) -> bytes:
+        return storage.encode(self._snapshot(), self.rejected)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, settings: Settings | None = None) -> Self:
+        """The saved detector, with the settings it was saved with unless others are given."""
+        detector = cls._of(*storage.decode(data))
+        if settings is not None:
+            detector.reconfigure(settings)
+        return detector
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as file:
+            file.write(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], settings: Settings | None = None) -> Self:
+        try:
+            return cls.from_bytes(Path(path).read_bytes(), settings)
+        except (OSError, StateError) as error:
+            raise StateError(f"{path}: {getattr(error, 'strerror', error)}") from None
+
+    @classmethod
+    def _of(cls, taken: snapshot.Snapshot, rejected: Counter[str]) -> Self:
+        detector = cls.__new__(cls)
+        detector._engine = Engine(snapshot.restore(taken), rejected)
+        return detector
+
+    def _snapshot(self, names: set[str] | None = None) -> snapshot.Snapshot:
+        roster = self._engine.roster
+        return snapshot.take(roster, [slot for name, slot in roster.slots.items() if names is None or name in names])
+
+    def _one(self, sensor: str, timestamp: Timestamp, values: Mapping[str, Any], task: int) -> Outcome | None:
+        if isinstance(timestamp, str):
+            timestamp = datetime.fromisoformat(timestamp)
+        if isinstance(timestamp, datetime):
+            time = instant(timestamp, timestamp.tzinfo or ZoneInfo(self.settings.for_sensor(sensor).timezone))
+        else:
+            time = round(timestamp * 1_000_000)
+        try:
+            return self._engine.one(sensor, time, values, task)
+        except (KeyError, TypeError, IndexError):
+            for name in values:
+                self._engine.roster.book.number(name)
+            self._engine._refresh()
+            return self._engine.one(sensor, time, {k: math.nan if v is None else v for k, v in values.items()}, task)

@@ -1,0 +1,193 @@
+"""Driving the core: hand it a batch, do what it asks for, and collect what it reports."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from streamdetect.alerts import Alert
+from streamdetect.core import exchange, loop
+from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, PROCESS, REJECTIONS, REPORTED, UNKNOWN, Batch, Desk
+from streamdetect.core.intake import STACK_SIZE
+from streamdetect.core.jit import compile_for
+from streamdetect.detector import snapshot
+from streamdetect.detector.explain import to_alerts
+from streamdetect.detector.roster import Roster
+from streamdetect.detector.scores import Scores
+from streamdetect.readings import MAX_CHANNELS, Readings
+from streamdetect.settings import Settings
+
+EVENTS_AT_ONCE = 256
+CELLS_AT_ONCE = 65_536
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of a batch."""
+
+    alerts: list[Alert] = field(default_factory=list)
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+    """Rows and reasons. `future` is known only later: its row is that of the reading that showed it, or -1."""
+    scores: Scores | None = None
+
+
+def _desk(names: int) -> Desk:
+    return Desk(
+        np.zeros(1, exchange.CURSOR),
+        np.zeros(names, exchange.INBOX),
+        np.zeros(MAX_CHANNELS, exchange.LOOK),
+        np.zeros(STACK_SIZE + 8 * MAX_CHANNELS),
+        np.zeros(EVENTS_AT_ONCE, exchange.EVENT),
+        np.zeros(2 * loop.MOST_REJECTIONS, exchange.REJECTION),
+        np.zeros(0, exchange.STEP),
+        np.zeros(0, exchange.CELL),
+    )
+
+
+def _batch_of_one() -> Batch:
+    return Batch(
+        np.zeros(1, np.int32),
+        np.zeros(1, np.int32),
+        np.zeros(1, np.int64),
+        np.zeros(2, np.int64),
+        np.zeros(MAX_CHANNELS, np.int32),
+        np.arange(MAX_CHANNELS, dtype=np.int32),
+        np.zeros(MAX_CHANNELS),
+    )
+
+
+@cache
+def compile_core() -> Callable[..., int]:
+    """Compile the core, or load it from the cache. A detector does this when it is first used."""
+    roster = Roster(Settings.model_construct())
+    return compile_for(loop.run, roster.state(), roster.book.tables(), _desk(0), _batch_of_one(), PROCESS)
+
+
+class Engine:
+    def __init__(self, roster: Roster, rejected: Counter[str]) -> None:
+        self.roster, self.rejected = roster, rejected
+        self._desk, self._one = _desk(0), _batch_of_one()
+        # Storing through a memoryview is several times quicker than through NumPy.
+        one = self._one
+        self._one_views: tuple[Any, ...] = tuple(a.data for a in (one.slots, one.time, one.start, one.names, one.value))
+        self._strength: Any = self._desk.cursor["strength"].data
+        self._run = compile_core()
+        self._refresh()
+
+    def process(self, readings: Readings, scores: bool) -> Outcome:
+        self._tidy()
+        slots, number = self.roster.slots.get, self.roster.book.number
+        batch = Batch(
+            np.array([slots(name, -1) for name in readings.sensors], np.int32),
+            np.ascontiguousarray(readings.sensor, np.int32),
+            np.ascontiguousarray(readings.time, np.int64),
+            np.ascontiguousarray(readings.start, np.int64),
+            np.array([number(name) for name in readings.channels], np.int32),
+            np.ascontiguousarray(readings.channel, np.int32),
+            np.ascontiguousarray(readings.value, np.float64),
+        )
+        _check_bounds(batch)
+        return self._drive(batch, readings.sensors, PROCESS, scores)
+
+    def flush(self, scores: bool) -> Outcome:
+        return self._drive(self._one, (), FLUSH, scores)
+
+    def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
+        """A batch of one, with nothing allocated on the way. None when there is nothing to report.
+
+        Raises KeyError, TypeError or IndexError, with nothing done, unless the channels are known and hold numbers.
+        """
+        slots, times, starts, names, cells = self._one_views
+        numbers, count = self.roster.book.numbers, 0
+        for name, value in values.items():
+            names[count] = numbers[name]
+            cells[count] = value
+            count += 1
+        slots[0], times[0], starts[1] = self.roster.slots.get(sensor, -1), time, count
+        status = self._run(self._state, self._rules, self._desk, self._one, task)
+        if status == DONE:
+            return None
+        outcome = self._drive(self._one, (sensor,), task, False, status)
+        self._tidy()
+        return outcome
+
+    @property
+    def strength(self) -> float:
+        """Of the reading last peeked at."""
+        return float(self._strength[0])
+
+    def _drive(self, batch: Batch, sensors: Any, task: int, scores: bool, status: int | None = None) -> Outcome:
+        self._refresh()
+        outcome, desk, cursor = Outcome(scores=Scores() if scores else None), self._desk, self._desk.cursor[0]
+        if scores:
+            steps, cells = np.empty(CELLS_AT_ONCE, exchange.STEP), np.empty(CELLS_AT_ONCE, exchange.CELL)
+            desk = desk._replace(steps=steps, cells=cells)
+        while True:
+            if status is None:
+                status = self._run(self._state, self._rules, desk, batch, task)
+            if status == UNKNOWN:
+                self._admit(batch, sensors, outcome, desk)
+                desk = desk._replace(inbox=self._desk.inbox)
+            else:
+                self._collect(outcome, desk)
+                if status in (DONE, REPORTED):
+                    self.rejected.update(reason for _, reason in outcome.rejected)
+                    return outcome
+                if status == EXPIRED:
+                    self.roster.forget(int(cursor["slot"]))
+                    self.roster.evicted += 1
+            status = None
+
+    def _admit(self, batch: Batch, sensors: Any, outcome: Outcome, desk: Desk) -> None:
+        roster, cursor = self.roster, desk.cursor[0]
+        row = int(cursor["row"])
+        index, cells = batch.sensor[row], slice(batch.start[row], batch.start[row + 1])
+        name = sensors[index]
+        if batch.slots[index] == roster.slots.get(name, batch.slots[index]):  # or else admitted earlier in this batch
+            sent = zip(batch.names[batch.channel[cells]].tolist(), batch.value[cells].tolist(), strict=True)
+            reason = roster.admit(name, {roster.book.names[number] for number, value in sent if math.isfinite(value)})
+            if reason:
+                self._collect(outcome, desk)
+                outcome.rejected.append((row, reason))
+                cursor["row"] += 1
+            self._refresh()
+        batch.slots[index] = roster.slots.get(name, -1)
+
+    def _collect(self, outcome: Outcome, desk: Desk) -> None:
+        cursor = desk.cursor[0]
+        if count := cursor["events"]:
+            outcome.alerts += to_alerts(desk.events[:count], self.roster)
+        if count := cursor["rejections"]:
+            outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in desk.rejections[:count].tolist()]
+        if outcome.scores is not None:
+            outcome.scores.add(desk.steps[: cursor["steps"]], desk.cells[: cursor["cells"]], self.roster)
+        cursor["events"] = cursor["rejections"] = cursor["steps"] = cursor["cells"] = 0
+
+    def _tidy(self) -> None:
+        if self.roster.wasteful:
+            self.roster = snapshot.restore(snapshot.take(self.roster, list(self.roster.slots.values())))
+            self._refresh()
+
+    def _refresh(self) -> None:
+        """Arrays are replaced when they grow."""
+        self._state, self._rules = self.roster.state(), self.roster.book.tables()
+        if (names := len(self.roster.book.names)) > len(self._desk.inbox):
+            self._desk = self._desk._replace(inbox=np.zeros(2 * names, exchange.INBOX))
+
+
+def _check_bounds(batch: Batch) -> None:
+    """The core checks no index, so a malformed batch must not reach it."""
+    rows, cells = len(batch.time), len(batch.value)
+    if len(batch.sensor) != rows or len(batch.start) != rows + 1 or len(batch.channel) != cells:
+        raise ValueError("the columns of these readings differ in length")
+    for indices, count in (
+        (batch.sensor, len(batch.slots)),
+        (batch.channel, len(batch.names)),
+        (batch.start, cells + 1),
+    ):
+        if len(indices) and indices.view(f"u{indices.itemsize}").max() >= count:
+            raise ValueError("these readings refer to a sensor, a channel or a cell that they do not have")

@@ -1,0 +1,58 @@
+"""From the core's events to alerts: identifiers, evidence and one plain sentence."""
+
+import hashlib
+import math
+from datetime import timedelta
+from typing import Any, NamedTuple, cast
+
+from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
+from streamdetect.core.exchange import EVENT
+from streamdetect.core.incidents import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED
+from streamdetect.core.views import VIEWS
+from streamdetect.detector import probability
+from streamdetect.detector.roster import Roster
+from streamdetect.detector.times import moment
+
+Event: Any = NamedTuple("Event", [(name, Any) for name in EVENT.names or ()])  # type: ignore[misc]
+
+_STATUSES: dict[int, Status] = {OPENED: "opened", ESCALATED: "escalated", RECOVERED: "resolved", NEW_NORMAL: "resolved"}
+_REASONS: dict[int, Reason] = {RECOVERED: "recovered", NEW_NORMAL: "new_normal"}
+
+
+def to_alerts(events: Any, roster: Roster) -> list[Alert]:
+    return [_alert(Event(*fields), roster) for fields in events.tolist()]
+
+
+def incident_id(sensor: str, track: int, opened: int, twin: int) -> str:
+    return _digest(f"{track} {opened} {twin} {sensor}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
+def _alert(event: Any, roster: Roster) -> Alert:
+    sensor, kind, reason = roster.names[event.slot], cast(Kind, KINDS[event.kind]), _REASONS.get(event.change)
+    incident = incident_id(sensor, event.track, event.started if kind == "silent" else event.opened, event.twin)
+    numbers = [number if math.isfinite(number) else None for number in event.evidence[: 5 * event.shown].tolist()]
+    channels = tuple(
+        Evidence(roster.book.names[name], *numbers[5 * place : 5 * place + 4], round(numbers[5 * place + 4] or 0, 3))
+        for place, name in enumerate(event.names[: event.shown].tolist())
+    )
+    score = probability.score(event.strength, event.width) if event.track == 0 else None
+    return Alert(
+        id=_digest(f"{incident} {event.ordinal}"),
+        incident=incident,
+        status=_STATUSES[event.change],
+        sensor=sensor,
+        kind=kind,
+        severity="critical" if event.critical else "warning",
+        time=moment(event.time),
+        started=moment(event.started),
+        ended=moment(event.ended) if reason else None,
+        reason=reason,
+        probability=None if score is None else float(f"{10**-score:.3g}"),
+        score=None if score is None else round(score, 2),
+        channels=channels,
+        message=f"{kind} {VIEWS[event.lens]} {timedelta(microseconds=event.time - event.started)}",
+    )

@@ -1,0 +1,37 @@
+"""An array that grows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def as_bytes(rows: NDArray[Any]) -> NDArray[np.uint8]:
+    """Records as rows of bytes, which NumPy copies many times faster than nested fields."""
+    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+
+
+class Pool:
+    """The first `size` of `rows` are in use. The rest are zeros, which cost no memory until they are touched."""
+
+    def __init__(self, dtype: Any, rows: NDArray[Any] | None = None) -> None:
+        self.rows: NDArray[Any] = np.zeros(0, dtype) if rows is None else rows
+        self.size = len(self.rows)
+
+    @property
+    def used(self) -> NDArray[Any]:
+        return self.rows[: self.size]
+
+    def claim(self, count: int) -> int:
+        """Take `count` rows of zeros, and return where they start. `rows` may be a new array afterwards."""
+        start, self.size = self.size, self.size + count
+        if self.size > len(self.rows):
+            grown = np.zeros(max(self.size, 2 * len(self.rows)), self.rows.dtype)
+            as_bytes(grown)[:start] = as_bytes(self.rows)[:start]
+            self.rows = grown
+        return start
+
+    def extend(self, rows: NDArray[Any]) -> int:
+        start = self.claim(len(rows))
+        as_bytes(self.rows)[start : self.size] = as_bytes(rows)
+        return start

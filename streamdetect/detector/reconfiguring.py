@@ -1,0 +1,51 @@
+"""Carrying what has been learned over to new settings."""
+
+from streamdetect.detector.pool import as_bytes
+from streamdetect.detector.roster import Roster
+from streamdetect.detector.rulebook import Profile
+from streamdetect.errors import ConfigError
+from streamdetect.settings import Settings
+
+# Settings that change what the learned numbers mean.
+SENSOR_SHAPE = ("window", "models", "timezone", "seasons", "cycle")
+CHANNEL_SHAPE = ("counter", "transform", "features")
+
+
+def carry_over(old: Roster, settings: Settings) -> tuple[Roster, list[str]]:
+    """A roster under the new settings, and the sensors whose models had to start again."""
+    new, restarted = Roster(settings), []
+    new.stream, new.evicted = old.stream.copy(), old.evicted
+    for name, old_slot in old.slots.items():
+        before, after, channels = old.profile(old_slot), new.book.profile(name), old.channel_names(old_slot)
+        slot = new.enrol(name)
+        as_bytes(new.sensors.rows)[slot] = as_bytes(old.sensors.rows)[old_slot]
+        wanted = list(dict.fromkeys([*channels, *after.rules.derived]))
+        new.place(slot, after, wanted)
+        queue, panes, factors = old.parts(old_slot)
+        new_queue = new.parts(slot)[0]
+        if old.sensors.rows[old_slot]["order"]["held"] >= len(new_queue):
+            raise ConfigError(f"{name!r} holds readings that the new lateness has no room for; flush them first")
+        same = _shape(old, before, channels) == _shape(new, after, channels)
+        new.fill(slot, old.channels_of(old_slot), (queue, panes, factors) if same else (queue, panes[:0], factors[:0]))
+        new.label(slot, after, wanted)
+        if not same:
+            _start_again(new, slot)
+            restarted.append(name)
+    new.schedule.used["due"] = 0
+    return new, restarted
+
+
+def _shape(roster: Roster, profile: Profile, channels: list[str]) -> list[object]:
+    shape: list[object] = [getattr(profile.rules, key) for key in SENSOR_SHAPE]
+    for name in channels:
+        rules = roster.book.channel(profile, name)[1]
+        shape += [profile.rules.derived.get(name), *(getattr(rules, key) for key in CHANNEL_SHAPE)]
+    return shape
+
+
+def _start_again(roster: Roster, slot: int) -> None:
+    """Incidents, the cadence and held readings stay: they do not depend on the shape."""
+    sensor, channels = roster.sensors.rows[slot], roster.channels_of(slot)
+    for part in ("model", "hold", "pane"):
+        channels[part] = 0
+    sensor["steps"], sensor["window_open"] = 0, False

@@ -1,0 +1,145 @@
+"""Which sensors exist, and where each one's state lies.
+
+Slots are in order of admission and are never reused, so no result depends on when the gaps are closed up.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from streamdetect.core.rules import HOUR, NEVER
+from streamdetect.core.schedule import ENTRY
+from streamdetect.core.state import CHANNEL, SENSOR, STREAM, State, block_parts
+from streamdetect.detector import probability
+from streamdetect.detector.pool import Pool, as_bytes
+from streamdetect.detector.rulebook import Profile, Rulebook
+from streamdetect.readings import MAX_CHANNELS
+from streamdetect.settings import Settings
+
+ESTABLISHED = 2  # gaps between readings
+NEWCOMER_PATIENCE = HOUR
+
+
+class Roster:
+    def __init__(self, settings: Settings) -> None:
+        self.book = Rulebook(settings)
+        self.names: list[str] = []
+        self.slots: dict[str, int] = {}
+        self.stream = np.zeros(1, STREAM)
+        self.stream["clock"]["front"] = -NEVER
+        self.sensors, self.channels, self.arena = Pool(SENSOR), Pool(CHANNEL), Pool(np.float64)
+        self.schedule = Pool(ENTRY)
+        self.live_channels = 0
+        self.evicted = 0
+        self._oldest_newcomer = 0
+
+    def state(self) -> State:
+        self.stream["sensors"] = self.sensors.size
+        return State(self.stream, self.sensors.rows, self.channels.rows, self.arena.rows, self.schedule.rows)
+
+    @property
+    def wasteful(self) -> bool:
+        """Whether enough is left over from sensors that went or grew for a fresh copy to pay."""
+        return max(self.channels.size, len(self.book.names) // 2) > 1.25 * self.live_channels + 2_000
+
+    def profile(self, slot: int) -> Profile:
+        return self.book.profiles[self.sensors.rows["rules"][slot]]
+
+    def width(self, name: str) -> int:
+        return int(self.sensors.rows[self.slots[name]]["width"])
+
+    def channels_of(self, slot: int) -> Any:
+        sensor = self.sensors.rows[slot]
+        return self.channels.rows[sensor["first_channel"] : sensor["first_channel"] + sensor["width"]]
+
+    def channel_names(self, slot: int) -> list[str]:
+        return [self.book.names[number] for number in self.channels_of(slot)["name"].tolist()]
+
+    def parts(self, slot: int) -> tuple[Any, Any, Any]:
+        """Views of the sensor's queue (rows, 1 + width), panes, and covariance factors (models, width, width)."""
+        sensor = self.sensors.rows[slot]
+        width = int(sensor["width"])
+        queue, panes, factors = block_parts(self.book.tables().sensors[sensor["rules"]], width)
+        block = self.arena.rows[sensor["block"] :]
+        return block[:queue].reshape(-1, 1 + width), block[queue:panes], block[panes:factors].reshape(-1, width, width)
+
+    def admit(self, name: str, channels: Iterable[str]) -> str | None:
+        """Give the sensor, and any of these channels that it lacks, state; or say why not."""
+        slot, limits = self.slots.get(name), self.book.settings.limits
+        profile = self.book.profile(name) if slot is None else self.profile(slot)
+        known = [] if slot is None else self.channel_names(slot)
+        # Sorted, so that the order of a message's keys changes nothing.
+        wanted = list(dict.fromkeys([*known, *sorted(channels), *profile.rules.derived]))
+        if len(wanted) > MAX_CHANNELS:
+            return "too_many_channels"
+        while (
+            len(self.slots) + (slot is None) > limits.max_sensors
+            or self.live_channels + len(wanted) - len(known) > limits.max_channels
+        ):
+            if not self._evict_newcomer(sparing=slot):
+                return "too_many_sensors" if slot is None else "too_many_channels"
+        if slot is None:
+            self.place(self.enrol(name), profile, wanted)
+        else:
+            channels_before, parts_before = self.channels_of(slot), self.parts(slot)
+            self.live_channels -= len(known)
+            self.place(slot, profile, wanted)
+            self.fill(slot, channels_before, parts_before)
+        return None
+
+    def enrol(self, name: str) -> int:
+        slot = self.slots[name] = self.sensors.claim(1)
+        self.names.append(name)
+        sensor = self.sensors.rows[slot]
+        sensor["alive"] = True
+        sensor["order"]["newest"] = sensor["order"]["judged"] = -NEVER
+        self.schedule.claim(1)
+        self.schedule.rows[slot] = (NEVER, slot, slot)
+        return slot
+
+    def place(self, slot: int, profile: Profile, channels: Sequence[str]) -> None:
+        """Point the sensor at new, empty state for these channels."""
+        sensor, width = self.sensors.rows[slot], len(channels)
+        sensor["rules"], sensor["width"], sensor["first_channel"] = profile.index, width, self.channels.claim(width)
+        sensor["block"] = self.arena.claim(int(block_parts(self.book.tables().sensors[profile.index], width)[2]))
+        sensor["limit"] = probability.limit(profile.rules.epsilon, width)
+        self.live_channels += width
+        self.label(slot, profile, channels)
+        self.channels_of(slot)["latest"] = np.nan
+
+    def label(self, slot: int, profile: Profile, channels: Sequence[str]) -> None:
+        records = self.channels_of(slot)
+        records["name"] = [self.book.number(name) for name in channels]
+        records["rules"] = [self.book.channel(profile, name)[0] for name in channels]
+
+    def fill(self, slot: int, channels: Any, parts: tuple[Any, Any, Any]) -> None:
+        """Copy in the state of the sensor's first channels."""
+        width, (queue, panes, factors), (old_queue, old_panes, old_factors) = len(channels), self.parts(slot), parts
+        as_bytes(self.channels_of(slot))[:width] = as_bytes(channels)
+        order = self.sensors.rows[slot]["order"]
+        held = np.roll(old_queue, -order["head"], axis=0)[: order["held"]]
+        order["head"] = 0
+        queue[: len(held), 1 + width :], queue[: len(held), : 1 + width] = np.nan, held
+        panes[: len(old_panes)] = old_panes
+        if len(old_factors) and len(factors):
+            factors[:, :width, :width] = old_factors
+
+    def forget(self, slot: int) -> None:
+        self.sensors.rows["alive"][slot] = False
+        self.live_channels -= int(self.sensors.rows["width"][slot])
+        del self.slots[self.names[slot]]
+
+    def _evict_newcomer(self, sparing: int | None) -> bool:
+        """Make room by forgetting the oldest name that was only heard once or twice, unless that was lately."""
+        sensors = self.sensors.rows
+        while (slot := self._oldest_newcomer) < self.sensors.size:
+            if sensors["alive"][slot] and sensors["cadence"]["gaps"][slot] < ESTABLISHED:
+                unheard = self.stream["clock"]["now"][0] - sensors["cadence"]["heard"][slot]
+                if slot == sparing or unheard < NEWCOMER_PATIENCE:
+                    return False
+                self.forget(slot)
+                self.evicted += 1
+                return True
+            self._oldest_newcomer += 1
+        return False

@@ -1,0 +1,70 @@
+"""What the detector made of each reading, as tables."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streamdetect.core.exchange import CELL, STEP
+from streamdetect.core.views import VIEWS
+from streamdetect.detector import probability
+from streamdetect.detector.pool import Pool
+from streamdetect.detector.roster import Roster
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Scores:
+    """One row for each reading judged, or for each window where windows are in event time."""
+
+    def __init__(self) -> None:
+        self._steps, self._cells = Pool(STEP), Pool(CELL)
+        self._sensors: list[str] = []
+        self._channels: list[str] = []
+
+    def add(self, steps: Any, cells: Any, roster: Roster) -> None:
+        steps["lead"] += self._cells.size
+        cells["step"] += self._steps.size
+        self._steps.extend(steps)
+        self._cells.extend(cells)
+        self._sensors, self._channels = roster.names, roster.book.names  # these lists only ever grow
+
+    def by_reading(self) -> "pl.DataFrame":
+        """The sensor's probability, with the value and band of its most unusual channel."""
+        import polars as pl
+
+        steps = self._steps.used
+        score = probability.scores(steps["strength"], steps["width"])
+        verdicts = {"probability": 10**-score, "score": score}
+        flags = {name: steps[name] for name in ("learning", "in_incident")}
+        return pl.DataFrame(self._where(slice(None)) | verdicts | flags | self._bands(steps["lead"]), nan_to_null=True)
+
+    def by_channel(self) -> "pl.DataFrame":
+        """Each channel's band and probability, and for each view its probability `p_` and its feature `f_`."""
+        import polars as pl
+
+        cells = self._cells.used
+        widths = self._steps.used["width"][cells["step"]]
+        columns = {"probability": 10 ** -probability.scores(cells["strength"], widths)}
+        for index, view in enumerate(VIEWS):
+            columns[f"p_{view}"] = 10 ** -probability.scores(cells["z"][:, index], widths)
+            columns[f"f_{view}"] = cells["feature"][:, index]
+        return pl.DataFrame(self._where(cells["step"]) | self._bands(slice(None)) | columns, nan_to_null=True)
+
+    def _where(self, rows: Any) -> dict[str, Any]:
+        import polars as pl
+
+        steps = self._steps.used
+        times = pl.Series(steps["time"][rows]).cast(pl.Datetime("us", "UTC"))
+        return {"sensor": _named(self._sensors, steps["slot"][rows]), "timestamp": times}
+
+    def _bands(self, rows: Any) -> dict[str, Any]:
+        cells = self._cells.used
+        numbers = {name: cells[name][rows] for name in ("value", "expected", "low", "high")}
+        return {"channel": _named(self._channels, cells["name"][rows]), **numbers}
+
+
+def _named(names: list[str], numbers: Any) -> "pl.Series":
+    import polars as pl
+
+    return pl.Series(names, dtype=pl.String).gather(np.ascontiguousarray(numbers))
