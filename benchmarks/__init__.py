@@ -1,0 +1,1 @@
+"""Benchmarks: the product and its peers, side by side in one run."""
