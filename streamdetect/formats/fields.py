@@ -1,0 +1,115 @@
+"""Which field is which, by name: the usual names, and those given under `[input]`. Tables and documents share it."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from streamdetect.settings.input import InputSettings
+
+JOINER = "/"
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Each list is in order of preference, and is spelled as `_bare` leaves a name.
+DATE = _names("date datum fecha day")
+TIME = _names(
+    "timestamp time datetime ts eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms epoch "
+    "epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated createdat "
+    "receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
+)
+SENSOR = _names(
+    "sensor sensorid sensorname device deviceid devicename deveui entityid assetid machineid meterid stationid "
+    "equipmentid nodeid"
+)
+# These can as well mean something else, so they count only when they hold text and nothing better names the sensor.
+MAYBE_SENSOR = _names(
+    "series seriesid entity statisticid asset machine meter station equipment tagname tag tagid pointname item "
+    "host hostname node topic"
+)
+CHANNEL = _names("channel channelname field metric metricname variable parameter measurename measurement signal name")
+VALUE = _names("value val state reading measurevalue wert valeur valor")
+LABEL = _names("label labels anomaly isanomaly anomalous anomalylabel isoutlier groundtruth changepoint")
+ROW_NUMBER = _names("# row rowid rownumber rownum record recordnumber entryid unnamed0 indexlevel0")
+# Beside a name/value pair, these describe the value and are not measurements.
+ABOUT_VALUE = _names("quality qualitycode status statuscode table id unit units")
+
+
+@lru_cache(maxsize=4_096)
+def _bare(name: str) -> str:
+    """`"Date Time, GMT+02:00"` and `"date_time (UTC)"` are both `datetime`."""
+    return name if name == "#" else re.sub(r"[\W_]+", "", re.split(r"[(\[,]", name.casefold())[0])
+
+
+def usual(names: Iterable[str], among: Sequence[str]) -> list[str]:
+    """The names that are `among` the usual ones, best first, whatever their order."""
+    found = [(among.index(bare), name != bare, name) for name in names if (bare := _bare(name)) in among]
+    return [name for *_, name in sorted(found)]
+
+
+def find(names: Collection[str], wanted: str) -> list[str]:
+    """The field called `wanted`, in any letter case, or all that match it as a pattern."""
+    if wanted in names:
+        return [wanted]
+    pattern = wanted.casefold().replace("[", "[[]")
+    return sorted(name for name in names if fnmatchcase(name.casefold(), pattern))
+
+
+def fitting(settings: InputSettings, names: Collection[str]) -> InputSettings:
+    """The settings to read these fields with.
+
+    `publish` and `record` write the default form, which must stay readable under settings made for another form.
+    """
+    if "sensor" not in names or "timestamp" not in names:
+        return settings
+    paths = [*settings.sensor, *settings.time, *filter(None, (settings.channel, settings.value, settings.records))]
+    patterns = settings.channels.values() if isinstance(settings.channels, dict) else settings.channels
+    nested = [pattern for pattern in patterns if "." in pattern]
+    if all(path.startswith("$") or find(names, path) or find(names, f"{path}.*") for path in paths) and (
+        not nested or any(find(names, pattern) for pattern in nested)
+    ):
+        return settings
+    return InputSettings.model_construct(exclude=settings.exclude)
+
+
+def channels(settings: InputSettings, names: Collection[str], taken: Collection[str]) -> dict[str, str]:
+    """Each channel's name and its field, by name. `taken` fields have other roles."""
+    free = {name for name in names if name not in taken}
+    free -= {name for pattern in settings.exclude for name in find(names, pattern)}
+    if isinstance(settings.channels, dict):
+        renamed = settings.channels.items()
+        chosen = {name: field for name, path in renamed for field in (find(free, path) or find(free, name))[:1]}
+    elif settings.channels:
+        chosen = {}
+        for pattern in settings.channels:
+            prefix = pattern.partition("*")[0].rfind(".") + 1 if "*" in pattern else 0
+            for field in find(free, pattern):
+                if field not in chosen.values():
+                    chosen[field if field[prefix:] in chosen else field[prefix:]] = field
+    else:
+        chosen = {name: name for name in sorted(free.difference(usual(free, LABEL + ROW_NUMBER)))}
+    # One order, whatever the source's, so that neither key order nor column order can change a result.
+    return dict(sorted((tidy(name), field) for name, field in chosen.items()))
+
+
+def tidy(name: str) -> str:
+    """One spelling for a name, however it was padded and however its accents were stored."""
+    name = name.strip()
+    return name if name.isascii() else unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode()
+
+
+def tidy_all(names: Sequence[str]) -> list[str]:
+    return list(map(str.strip if "".join(names).isascii() else tidy, names))
+
+
+def label_of(cell: object) -> float:
+    """A label as a number: words for "normal" are 0 and other words 1."""
+    text = str(cell).strip().casefold()
+    try:
+        return float(text)
+    except ValueError:
+        return float(text not in ("", "none", "null", "false", "no", "normal", "ok", "good", "healthy"))

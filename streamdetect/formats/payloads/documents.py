@@ -1,0 +1,96 @@
+"""A document of any shape becomes flat records: each a dict from dotted path to plain value."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from streamdetect.formats.reasons import MAX_DEPTH, Unusable
+
+# A longer array is a waveform or a log, not a few named values.
+MAX_ITEMS = 16
+
+_USUAL_ARRAYS = frozenset(
+    ("readings", "metrics", "measurements", "records", "samples", "values", "data", "channels", "feeds", "payload")
+)
+_NESTED = frozenset((dict, list))
+
+# The path, with its dot, under which the record's own fields stand among the envelope's; then all the fields.
+Record = tuple[str, dict[str, Any]]
+
+
+def parse_json(text: bytes) -> Any:
+    try:
+        try:
+            return msgspec.json.decode(text)
+        except (msgspec.DecodeError, UnicodeError):
+            return json.loads(text)  # slower, but it takes the NaN and Infinity that many producers write
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Unusable("unreadable", f"not valid JSON: {error}") from None
+
+
+def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
+    """The readings in a document: itself, its items, or what stands at `path`."""
+    if type(document) is list:
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+        return [record for item in document for record in records(item, path, depth + 1)]
+    if type(document) is not dict:
+        return [("", {"value": document})]
+    if _NESTED.isdisjoint(map(type, document.values())):
+        return [("", document)]
+    if len(document) == 2 and "schema" in document and "payload" in document:  # Kafka Connect's envelope
+        document = {"payload": document["payload"]}
+        path = path if path and path.split(".")[0] == "payload" else f"payload.{path}" if path else "payload"
+    elif path and path.startswith("payload.") and "payload" not in document:  # the same, with schemas turned off
+        document = {"payload": document}
+    path = path or _usual_array(document)
+    inner, envelope = _split(document, path.split(".")) if path else (None, document)
+    shared = flatten(envelope)
+    if envelope is document:
+        return [("", shared)]
+    prefix = f"{path}."
+    items = inner if type(inner) is list else [inner]
+    return [(prefix, shared | flatten(item if type(item) is dict else {"value": item}, prefix)) for item in items]
+
+
+def flatten(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    _flatten_into(flat, document.items(), prefix, 1)
+    return flat
+
+
+def _flatten_into(flat: dict[str, Any], items: Iterable[tuple[Any, Any]], prefix: str, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    for key, value in items:
+        if type(value) is dict:
+            _flatten_into(flat, value.items(), f"{prefix}{key}.", depth + 1)
+        elif type(value) is not list:
+            flat[f"{prefix}{key}"] = value
+        elif len(value) <= MAX_ITEMS:
+            _flatten_into(flat, enumerate(value), f"{prefix}{key}.", depth + 1)
+
+
+def _usual_array(document: dict[str, Any]) -> str | None:
+    arrays = (key for key in _USUAL_ARRAYS.intersection(document) if type(document[key]) is list)
+    return min((key for key in arrays if document[key] and type(document[key][0]) is dict), default=None)
+
+
+def _split(document: Any, path: list[str]) -> tuple[Any, Any]:
+    """What stands at `path` and a copy of the document without it, or else None and the very same document."""
+    if type(document) is not dict or path[0] not in document:
+        return None, document
+    rest = dict(document)
+    inner = rest.pop(path[0])
+    if len(path) == 1:
+        return inner, rest
+    found, rest[path[0]] = _split(inner, path[1:])
+    return (None, document) if rest[path[0]] is inner else (found, rest)
+
+
+def _too_deep() -> Unusable:
+    return Unusable("too_deep", f"the message nests more than {MAX_DEPTH} levels deep")

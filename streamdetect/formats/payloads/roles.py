@@ -1,0 +1,79 @@
+"""Which fields of a record are its sensor, time and channels. Only the fields' names decide, never their order."""
+
+from dataclasses import dataclass
+
+from streamdetect.formats import fields
+from streamdetect.formats.reasons import Unusable, quoted
+from streamdetect.readings import MAX_NAME_LENGTH
+from streamdetect.settings.input import InputSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Roles:
+    sensor: list[str]  # fields, or $key, $topic and $header.NAME
+    maybe_sensor: str | None  # names the sensor when nothing else does
+    time: list[str]
+    date: str | None  # goes before a time that is only a time of day
+    channels: dict[str, str]
+    pair: tuple[str, str] | None  # the fields of a name/value pair
+    label: str | None
+    partial: bool  # other records may hold more channels of the same reading
+
+
+def find_roles(settings: InputSettings, label: str | None, prefix: str, keys: tuple[str, ...]) -> Roles:
+    if long := next((key for key in keys if len(key) > MAX_NAME_LENGTH), None):
+        raise Unusable("long_name", f"the field {quoted(long)} has a name of {len(long):,} characters")
+    own = {key.removeprefix(prefix): key for key in keys if key.startswith(prefix)}
+    # Short names are looked up in the record, and then beside it, from the nearest level outwards.
+    scopes = [own]
+    for depth in reversed(range(prefix.count("."))):
+        outer = "".join(f"{part}." for part in prefix.split(".")[:depth])
+        scopes.append({key.removeprefix(outer): key for key in keys if key.startswith(outer)})
+    if not prefix:
+        settings = fields.fitting(settings, own)
+
+    def given(*paths: str | None) -> list[str]:
+        found = []
+        for path in filter(None, paths):
+            matches = ([scope[name] for name in fields.find(scope, path)] for scope in scopes)
+            found += [path] if path.startswith("$") else next(filter(None, matches), [])
+        return found
+
+    def usual(among: tuple[str, ...], *taken: str | None) -> str | None:
+        found = (scope[name] for scope in scopes for name in fields.usual(scope, among))
+        return next((key for key in found if key not in taken), None)
+
+    # Telegraf's JSON, and line protocol, name a series by its measurement and its tags.
+    telegraf = "name" in own and any(name.startswith("fields.") for name in own)
+    sensor = given(*settings.sensor)
+    if not settings.sensor:
+        sensor = given("name", "tags.*") if telegraf else list(filter(None, [usual(fields.SENSOR)]))
+    elif all(part.startswith("$") for part in sensor) and any(part[0] != "$" for part in settings.sensor):
+        sensor = []
+    time = given(*settings.time) or list(filter(None, [usual(fields.TIME, *sensor)]))
+    date = None if settings.time else usual(fields.DATE, *sensor, *time)
+
+    name = next(iter(given(settings.channel)), None) or usual(fields.CHANNEL, *sensor, *time)
+    value = next(iter(given(settings.value)), None) or usual(fields.VALUE, *sensor, *time, name)
+    pair = (name, value) if name and value and not telegraf else None
+    if telegraf and not settings.channels:
+        settings = settings.model_copy(update={"channels": ("fields.*",)})
+    elif settings.value and not settings.channels:
+        settings = settings.model_copy(update={"channels": (settings.value,)})
+    label = next(iter(given(label)), None) if label else usual(fields.LABEL)
+
+    taken = {*sensor, *time, label, *(given(settings.channel) if pair else ())}
+    reachable = {name: key for scope in reversed(scopes) for name, key in scope.items()}
+    channels = fields.channels(settings, own, {name for name, key in own.items() if key in taken})
+    if prefix and settings.channels and not channels:  # named by their full paths
+        channels = fields.channels(settings, reachable, {name for name, key in reachable.items() if key in taken})
+    return Roles(
+        sensor,
+        None if sensor or settings.sensor else usual(fields.MAYBE_SENSOR, *time),
+        time,
+        date,
+        {channel: reachable[name] for channel, name in channels.items()},
+        pair,
+        label,
+        telegraf,
+    )

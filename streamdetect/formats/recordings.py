@@ -1,0 +1,143 @@
+"""Files of readings, as one history."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from streamdetect.errors import InputError
+from streamdetect.formats import fields
+from streamdetect.formats.history import History
+from streamdetect.formats.reasons import advice, quoted
+from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, is_newest_first, renumber, take
+from streamdetect.formats.sources import Source
+from streamdetect.formats.tables.layout import listed
+from streamdetect.formats.zones import Zones
+from streamdetect.readings import Readings
+from streamdetect.settings import Settings
+
+BATCH_CELLS = 2**18
+
+FilePath = str | os.PathLike[str]
+
+
+class Recording:
+    """The readings in some files; `-` is standard input.
+
+    `sensor` names the sensor of a file that has no sensor column, and picks one out of a file that has. The files are
+    read once, when anything is first asked of them, and any fault in them is raised then.
+    """
+
+    def __init__(
+        self,
+        paths: FilePath | Iterable[FilePath],
+        settings: Settings,
+        *,
+        sensor: str | None = None,
+        as_arrived: bool = False,
+        label: str | None = None,
+    ) -> None:
+        self._settings, self._as_arrived = settings, as_arrived
+        self._only = fields.tidy(sensor) if sensor else None
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        self._sources = [Source(os.fspath(path), settings.input, self._only, label) for path in paths]
+        self._readings, self._labels = History(keep_order=as_arrived), History(keep_order=as_arrived)
+        self._sensors: dict[str, int] = {}
+        self._channels: dict[str, int] = {}
+        self._partial = self._loaded = False
+        self.rows = 0
+        """Data rows read so far, usable or not."""
+        self.cells = 0
+        """Values in the usable rows."""
+        self.rejected: Counter[str] = Counter()
+        self.examples: dict[str, str] = {}
+        """For each reason in `rejected`, the first row that had it."""
+        self.choices: list[str] = []
+        self.empty_spans: dict[str, tuple[int, int]] = {}
+        """For each sensor, the times of the first and the last of its rows that had no value."""
+
+    def load(self) -> None:
+        if not self._loaded:
+            for number, source in enumerate(self._sources):
+                self._load(number, source)
+            if self._only and not self.cells:
+                raise InputError(f"there is no sensor {quoted(self._only)}, only {listed(list(self._sensors))}")
+            self._loaded = True
+
+    def batches(self) -> Iterator[Readings]:
+        """The readings in time order, or as they were saved if `as_arrived`. It can be called again."""
+        self.load()
+        batches = self._readings.read(list(self._sensors), list(self._channels))
+        for readings in map(combine_neighbours, batches) if self._partial else batches:
+            step = max(1, len(readings) * BATCH_CELLS // len(readings.value))
+            yield from (take(readings, slice(first, first + step)) for first in range(0, len(readings), step))
+
+    def labels(self) -> pl.DataFrame | None:
+        """`sensor`, `timestamp` and `label` for each usable row of the files that have labels, in `batches`' order."""
+        self.load()
+        if not (parts := list(self._labels.read(list(self._sensors), ["label"]))):
+            return None
+        labels = concatenate(parts)
+        return pl.DataFrame(
+            {
+                "sensor": pl.Series(labels.sensors, dtype=pl.String).gather(labels.sensor),
+                "timestamp": pl.Series(labels.time).cast(pl.Datetime("us", "UTC")),
+                "label": pl.Series(labels.value).fill_nan(0),
+            }
+        )
+
+    def _load(self, number: int, source: Source) -> None:
+        zones, newest_first, naive = Zones(self._settings), None, False
+        usable, rejected, examples = 0, Counter[str](), dict[str, str]()
+        for rows in source.rows():
+            if newest_first is None and len(rows.readings):
+                newest_first = not self._as_arrived and is_newest_first(rows.readings.time)
+            time = zones.by_row_order(rows.readings, rows.naive, bool(newest_first))
+            naive |= bool(rows.naive.any())
+            self.rows += len(rows.readings) + len(rows.rejected)
+            rows = self._without_empty(replace(rows, readings=replace(rows.readings, time=time)))
+            usable += len(rows.readings)
+            for row, reason, detail in rows.rejected:
+                rejected[reason] += 1
+                examples.setdefault(reason, f"{source.name}: row {row}: {detail}")
+            self._keep(rows, number, bool(newest_first))
+        # Rows without values are common. Where most others fail, the file is being misread.
+        faults = rejected - Counter(no_values=rejected["no_values"])
+        if not usable or faults.total() > usable + rejected["no_values"]:
+            for reason, _ in (faults or rejected).most_common(1):
+                raise InputError(f"{examples[reason]}, and most rows are like it; {advice(reason)}")
+            raise InputError(f"{source.name}: it has no data rows")
+        if naive:
+            zone = self._settings.defaults.timezone
+            source.notes.append(f"times have no zone, and are read in the sensor's timezone ({zone} by default)")
+        self.rejected += rejected
+        self.examples = examples | self.examples
+        self.choices += [f"{source.name}: {note}" for note in source.notes]
+
+    def _without_empty(self, rows: Rows) -> Rows:
+        readings = rows.readings
+        if not (empty := readings.start[1:] == readings.start[:-1]).any():
+            return rows
+        for sensor, time in zip(readings.sensor[empty].tolist(), readings.time[empty].tolist(), strict=True):
+            first, last = self.empty_spans.get(name := readings.sensors[sensor], (time, time))
+            self.empty_spans[name] = min(first, time), max(last, time)
+        rejected = [(row, "no_values", "no field holds a number") for row in rows.origin[empty].tolist()]
+        return replace(rows.only(~empty), rejected=rows.rejected + rejected)
+
+    def _keep(self, rows: Rows, source: int, newest_first: bool) -> None:
+        """Store the rows under the recording's own numbering of sensors and channels."""
+        sensor = renumber(rows.readings.sensors, rows.readings.sensor, self._sensors)
+        channel = renumber(rows.readings.channels, rows.readings.channel, self._channels)
+        rows = replace(rows, readings=replace(rows.readings, sensor=sensor, channel=channel))
+        if self._only and not (wanted := sensor == self._sensors.get(self._only, -1)).all():
+            self.rows -= int(np.count_nonzero(~wanted))
+            rows = rows.only(wanted)
+        self._partial |= rows.partial
+        self.cells += len(rows.readings.value)
+        self._readings.add(rows.readings, source, newest_first)
+        if rows.labels is not None:
+            labels = Readings.from_table([], rows.readings.sensor, rows.readings.time, ["label"], rows.labels)
+            self._labels.add(labels, source, newest_first)

@@ -1,0 +1,158 @@
+"""One file, or standard input, as rows. Its content tells its format; its name does not matter."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import msgspec
+import polars as pl
+
+from streamdetect.errors import InputError
+from streamdetect.formats.payloads import documents, line_protocol
+from streamdetect.formats.payloads.collector import Context
+from streamdetect.formats.payloads.reader import PayloadReader
+from streamdetect.formats.reasons import Unusable, quoted
+from streamdetect.formats.rows import Rows
+from streamdetect.formats.tables.delimited import delimited_table
+from streamdetect.formats.tables.layout import listed
+from streamdetect.formats.tables.reader import read_table
+from streamdetect.formats.tables.table import parquet_table
+from streamdetect.settings.input import InputSettings
+
+STANDARD_INPUT = "-"
+BLOCK = 4 * 2**20
+MAX_JSON_DOCUMENT = 2**30
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# What Windows and spreadsheets write in. Among all that Python knows, a few accents fit too many.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_NOT_DATA = (b"#", b"//", b"```")
+_SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|lp|line|parquet|pq|xlsx|xls|ods))?(\.gz)?$", re.I)
+
+
+class Source:
+    def __init__(self, path: str, settings: InputSettings, sensor: str | None, label: str | None) -> None:
+        self._path, self._settings, self._label = path, settings, label
+        self.name = "standard input" if path == STANDARD_INPUT else path
+        own_name = "stdin" if path == STANDARD_INPUT else _SUFFIXES.sub("", Path(path).name, count=1)
+        self._sensor = sensor or own_name or Path(path).name
+        self.notes: list[str] = []
+
+    def rows(self) -> Iterator[Rows]:
+        try:
+            with ExitStack() as stack:
+                stream: Any = sys.stdin.buffer
+                if self._path != STANDARD_INPUT:
+                    stream = stack.enter_context(Path(self._path).open("rb", buffering=2**18))
+                on_disk = self._path != STANDARD_INPUT and stream.seekable()
+                if stream.peek(2)[:2] == b"\x1f\x8b":
+                    stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), 2**18), False  # type: ignore[type-var]
+                yield from self._rows_in(stream, on_disk)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from None
+        except (InputError, Unusable) as error:
+            raise InputError(f"{self.name}: {error}") from None
+
+    def _rows_in(self, stream: "io.BufferedReader", on_disk: bool) -> Iterator[Rows]:
+        head = stream.peek(2**18)
+        if head.startswith(b"PAR1"):
+            table = parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))
+        elif head.startswith(_WORKBOOKS):
+            from streamdetect.formats.tables.workbook import workbook_table
+
+            table = workbook_table(stream.read(), self._settings, self.notes)
+        else:
+            blocks = self._blocks(stream, head)
+            first = next(blocks, b"")
+            blocks = chain([first], blocks)
+            lines = (line.strip() for line in io.BytesIO(first))
+            line = next((line for line in lines if line and not line.startswith(_NOT_DATA)), b"")
+            if re.match(rb"\{|\[\s*([\[{\]]|$)", line) or line_protocol.is_line(line.decode()):
+                return self._documents(blocks, line)
+            table = delimited_table(blocks, self._settings, self.notes)
+        return read_table(table, self._settings, self._sensor, self._label, self.notes)
+
+    def _blocks(self, stream: IO[bytes], head: bytes) -> Iterator[bytes]:
+        """Whole lines of UTF-8, each ended by a line feed alone."""
+        encoding = self._settings.encoding or self._encoding_of(head)
+        text = io.TextIOWrapper(stream, encoding)
+        longest = self._settings.max_message_bytes
+        try:
+            block = text.read(BLOCK).removeprefix("\ufeff")
+            # One JSON document may well be a single line.
+            longest = max(longest, MAX_JSON_DOCUMENT) if block.lstrip()[:1] in ("[", "{") else longest
+            while block:
+                if len(rest := text.readline(longest)) == longest:
+                    raise InputError(f"a line is over {longest:,} characters long; see max_message_bytes under [input]")
+                yield (block + rest).encode()
+                block = text.read(BLOCK)
+        except UnicodeError:
+            raise InputError(f"it is not all {encoding} text; set encoding under [input]") from None
+        finally:
+            if not stream.closed:
+                text.detach()
+
+    def _encoding_of(self, head: bytes) -> str:
+        while head[-1:] >= b"\x80":  # do not end inside a character
+            head = head[:-2]
+        if not (match := charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()):
+            raise InputError("it is neither text, Parquet nor a workbook; if it is text, set encoding under [input]")
+        if match.encoding != "utf_8":
+            self.notes.append(f"its encoding is taken to be {match.encoding}")
+        return match.encoding
+
+    def _documents(self, blocks: Iterator[bytes], first: bytes) -> Iterator[Rows]:
+        """JSON Lines, line protocol, or one JSON document."""
+        settings = self._settings.model_copy(update={"max_message_bytes": MAX_JSON_DOCUMENT})
+        reader, context = PayloadReader(settings, self._label), Context(default_sensor=self._sensor)
+        described = False
+        for numbers, messages in _messages(blocks, first):
+            rows = reader.read(messages, context)
+            if len(rows.origin) and not described:
+                self.notes.append(_describe(reader, messages[rows.origin[0]], self._sensor))
+                described = True
+            yield replace(rows, rejected=[(numbers[place], *why) for place, *why in rows.rejected])  # type: ignore[misc]
+
+
+def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:
+    """Batches of messages, with the number of each one's line or item."""
+    if first[:1] in b"[{" and (first[:1] == b"[" or not first.rstrip(b",").endswith(b"}")):
+        whole = b"".join(blocks)
+        try:
+            document = documents.parse_json(re.sub(rb"(?m)^(//|```).*", b"", whole))
+        except Unusable:
+            if first in (b"[", b"{") or b"\n" not in whole.strip():
+                raise
+            blocks = iter([whole])  # lines after all, of arrays or with the first one cut short
+        else:
+            items = document if isinstance(document, list) else [document]
+            for start in range(0, len(items), 50_000):
+                batch = list(map(msgspec.json.encode, items[start : start + 50_000]))
+                yield range(start + 1, start + 1 + len(batch)), batch
+            return
+    line = 1
+    for block in blocks:
+        lines = block.removesuffix(b"\n").split(b"\n")
+        if block.count(b"}\n{") == len(lines) - 1 and block[:1] == b"{":
+            yield range(line, line + len(lines)), lines
+        else:
+            stripped = enumerate((text.strip().removesuffix(b",") for text in lines), line)
+            kept = {number: text for number, text in stripped if text and not text.startswith(_NOT_DATA)}
+            yield list(kept), list(kept.values())
+        line += len(lines)
+
+
+def _describe(reader: PayloadReader, message: bytes, default_sensor: str) -> str:
+    roles = reader.roles(message)[0]
+    sensor = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
+    named = f"the sensor is in {listed(sensor)}" if sensor else f"the one sensor is {quoted(default_sensor)}"
+    return f"the time is in {listed(roles.time)}; {named}; the channels are the numbers among {listed(list(roles.channels))}"

@@ -1,0 +1,1 @@
+"""Rows and columns: CSV, xlsx, Parquet and data frames."""

@@ -1,0 +1,86 @@
+"""CSV and its kin. Polars splits the fields, a block of lines at a time."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import polars as pl
+
+from streamdetect.errors import InputError
+from streamdetect.formats.reasons import quoted
+from streamdetect.formats.tables.header import SAMPLE_ROWS, find_header
+from streamdetect.formats.tables.table import OVERFLOW, Table
+from streamdetect.settings.input import InputSettings
+
+# A comma comes last because it is also a decimal mark.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+
+
+def delimited_table(blocks: Iterator[bytes], settings: InputSettings, notes: list[str]) -> Table:
+    """The table in blocks of whole lines of UTF-8."""
+    head = next(blocks, b"")
+    lines = [line.decode() for line in islice(io.BytesIO(head), 2 * SAMPLE_ROWS)]
+    separator = settings.separator or _sniff(lines)
+    if separator != ",":
+        notes.append(f"fields are separated by {_SEPARATORS.get(separator, quoted(separator))}")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        sample = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} is not CSV: {error}") from None
+    header = find_header([row for row, _ in sample], settings)
+    if header.row:
+        notes.append(f"the column names are in row {header.row + 1}")
+    above = sample[header.first_data_row - 1][1] if header.first_data_row else 0
+    body = chain([head[len("".join(lines[:above]).encode()) :]], blocks)
+    return Table(_frames(body, separator, header.names, above), header.first_data_row + 1)
+
+
+def _sniff(lines: list[str]) -> str:
+    # Lines from the body: titles above it and totals below it are not split like the rest.
+    body = [line[:1_000] for line in lines if any(map(str.isdigit, line))]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return sniffer.sniff("".join(body[len(body) // 2 :][:10]), "".join(_SEPARATORS)).delimiter
+    except csv.Error:
+        return ","
+
+
+def _frames(blocks: Iterator[bytes], separator: str, names: list[str], line: int) -> Iterator[pl.DataFrame]:
+    schema = dict.fromkeys([*names, OVERFLOW], pl.String)
+    for block in blocks:
+        if b'"' in block and block.count(b'"') % 2:  # the block ends inside a field that spans lines
+            block += next(blocks, b"")
+        if block:
+            frame = _split(block, separator, schema, line)
+            line += len(frame)
+            yield frame
+
+
+def _split(block: bytes, separator: str, schema: dict[str, type[pl.String]], line: int) -> pl.DataFrame:
+    padded = separator == " " or (b'"' in block and f'{separator} "'.encode() in block)
+    if not padded:
+        try:
+            return pl.read_csv(
+                block,
+                has_header=False,
+                separator=separator,
+                schema=schema,
+                missing_columns="insert",
+                extra_columns="ignore",
+                truncate_ragged_lines=True,
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError:
+            pass
+    # Python's reader is slower, but takes a space before a quote and a quote inside a field, and says where it stopped.
+    reader = csv.reader(io.StringIO(block.decode()), delimiter=separator, skipinitialspace=True, strict=True)
+    rows: list[list[str | None]] = []
+    try:
+        for row in reader:
+            rows.append([cell or None for cell in row[: len(schema)]] + [None] * (len(schema) - len(row)))
+    except csv.Error as error:
+        raise InputError(f"the quotes in row {line + len(rows) + 1} do not pair up ({error})") from None
+    return pl.DataFrame(rows, schema, orient="row")

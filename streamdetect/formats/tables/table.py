@@ -1,0 +1,36 @@
+"""A table, whatever file it came from: frames of a bounded size, under one header."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from streamdetect.errors import InputError
+
+# Holds whatever a row of text has beyond its header's last column.
+OVERFLOW = "\0overflow"
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    frames: Iterator[pl.DataFrame]
+    first_row: int = 1  # the number that an editor shows for the first frame's first row
+    spreadsheet: bool = False
+
+
+def parquet_table(source: pl.LazyFrame) -> Table:
+    def frames() -> Iterator[pl.DataFrame]:
+        try:
+            rows = max(1_000, 500_000 // max(len(source.collect_schema()), 1))
+            yield from map(flat, source.collect_batches(chunk_size=rows))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(f"it is not readable Parquet: {str(error).splitlines()[0]}") from None
+
+    return Table(frames())
+
+
+def flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested columns under their dotted paths."""
+    while nested := [name for name, kind in frame.schema.items() if isinstance(kind, pl.Struct)]:
+        frame = frame.unnest(nested, separator=".")
+    return frame

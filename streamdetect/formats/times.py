@@ -1,0 +1,169 @@
+"""Times in their many spellings, as microseconds since 1970. One without a zone is naive: `zones` places it."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdetect.readings import EARLIEST, LATEST
+from streamdetect.settings.input import DateOrder, InputSettings, TimeUnit
+
+UNREADABLE = np.iinfo(np.int64).min
+SECOND, MINUTE, HOUR, DAY = 10**6, 60 * 10**6, 3_600 * 10**6, 86_400 * 10**6
+EPOCH = datetime(1970, 1, 1)
+
+# The times, and which of them are naive.
+Times = tuple[NDArray[np.int64], NDArray[np.bool_]]
+
+_UTC_EPOCH, _MICROSECOND = EPOCH.replace(tzinfo=UTC), timedelta(microseconds=1)
+_EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's days
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
+# Abbreviations that mean one offset the world over, which CST, IST and BST do not.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+
+OFFSET = r"(?P<offset>[+-]\d\d?(?::?\d\d)?)"
+CLOCK = r"(?P<H>\d\d?)[:.](?P<M>\d\d)(?:[:.](?P<S>\d\d)(?P<f>[.,]\d+)?)?(?:\s?(?P<p>[ap]m))?"
+SPELLED = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<a>\d{4}|\d\d?|[a-z]{3,9})[-/. ] ?(?P<b>\d\d?|[a-z]{3,9})[-/., ] ?(?P<c>\d{4}|\d\d?)"
+    rf"(?:(?:T|_|,?\s+){CLOCK}"
+    rf" ?(?:(?:UTC|GMT)?{OFFSET}(?: [a-z]+| \(.*\)|\[.*\])?|(?P<zone>{'|'.join(_ZONES)})(?:\[UTC\])?)?)?",
+    re.IGNORECASE,
+)
+NUMERIC = re.compile(r"[+-]?\d{1,20}(?:[.,]\d*)?(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0{1,9})?(Z|\+00:00|)")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
+    """Texts, numbers and datetimes as times. Those that are none, or fall outside 1900 to 2200, are UNREADABLE."""
+    count, kinds = len(values), set(map(type, values))
+    if not settings.time_format:
+        if kinds == {str} and (times := _uniform_iso(values)):
+            return times
+        if kinds == {float} or (kinds == {int} and min(values) > -(2**63) and max(values) < 2**63):
+            return from_numbers(np.array(values), settings.time_unit), np.full(count, settings.time_unit == "excel")
+    micros, naive = np.full(count, UNREADABLE), np.zeros(count, bool)
+    parsed = [_parse(value, settings) for value in values]
+    for kind in set(map(type, parsed)) - {type(None)}:
+        rows = [row for row, each in enumerate(parsed) if type(each) is kind]
+        found: list[Any] = [parsed[row] for row in rows]
+        if kind is datetime:
+            naive[rows] = [moment.tzinfo is None for moment in found]
+            micros[rows] = [(moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // _MICROSECOND for moment in found]
+        else:
+            micros[rows] = from_numbers(np.array(found), settings.time_unit)
+            naive[rows] = settings.time_unit == "excel"
+    return in_range(micros), naive
+
+
+def from_numbers(numbers: NDArray[Any], unit: TimeUnit) -> NDArray[np.int64]:
+    """Epoch numbers as times. By size, seconds reach the year 5138, and the finer units start in 1973."""
+    if unit == "excel":  # a spreadsheet's days are not precise to more than a millisecond
+        days = np.clip(numbers, -1e6, 1e6) - _EXCEL_EPOCH
+        return from_numbers(np.rint(days * (DAY // 1_000)), "ms")
+    size = np.abs(numbers.astype(np.float64))
+    if unit != "auto":
+        rank: Any = ("s", "ms", "us", "ns").index(unit)
+    else:
+        rank = np.searchsorted((1e11, 1e14, 1e17), (size.min(initial=np.inf), size.max(initial=0)), "right")
+        rank = rank[0] if rank[0] == rank[1] < 3 else np.searchsorted((1e11, 1e14, 1e17), size, "right")
+    up, down = np.array((SECOND, 1_000, 1, 1))[rank], np.array((1, 1, 1, 1_000))[rank]
+    sane = size < 9e15 * down / up
+    numbers = np.where(sane, numbers, 0)
+    micros = np.rint(numbers * up / down) if numbers.dtype.kind == "f" else numbers.astype(np.int64) * up // down
+    return in_range(np.where(sane, micros.astype(np.int64), UNREADABLE))
+
+
+def in_range(micros: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.where((micros >= EARLIEST) & (micros < LATEST), micros, UNREADABLE)
+
+
+def fixed_order(spelled: re.Match[str]) -> DateOrder | None:
+    """The order of a date's parts, where its spelling leaves no doubt."""
+    if spelled["a"].isalpha():
+        return "mdy"
+    return "ymd" if len(spelled["a"]) == 4 else "dmy" if spelled["b"].isalpha() else None
+
+
+def date_in(spelled: re.Match[str], order: DateOrder) -> datetime | None:
+    """The date's midnight when read in this order, if there is such a day."""
+    year, month, day = (spelled["abc"[order.index(part)]] for part in "ymd")
+    try:
+        century = {2: 1900 if int(year) > 68 else 2000, 4: 0}[len(year)]
+        return datetime(century + int(year), _MONTH.get(month.lower()) or int(month), int(day))
+    except (KeyError, ValueError):
+        return None
+
+
+def offset_of(text: str) -> int:
+    """`+02:00`, `+0200` or `+2` in microseconds."""
+    digits = text[1:].replace(":", "")
+    hours, minutes = (digits, "0") if len(digits) <= 2 else (digits[:-2], digits[-2:])
+    return (int(hours) * HOUR + int(minutes) * MINUTE) * (-1 if text[0] == "-" else 1)
+
+
+def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None:
+    if isinstance(value, date):
+        return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    if type(value) not in (str, int, float) or (type(value) is int and abs(value) >= 2**63):
+        return None
+    text = str(value).strip()
+    try:
+        if settings.time_format:
+            try:
+                return datetime.strptime(text, settings.time_format)
+            except (ValueError, re.error):
+                if not text.endswith("Z"):  # the default form is always understood
+                    return None
+        elif NUMERIC.fullmatch(text):
+            whole = text.lstrip("+-").isdigit() and abs(int(text)) < 2**63
+            return int(text) if whole else float(text.replace(",", "."))
+        # Only with a colon or a T: Python reads the 18.30 of "2026-03-01 18.30" as a fraction.
+        if text[13:14] == ":" or "T" in text[7:11]:
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass
+        return _from_spelling(text, settings.date_order)
+    except (OverflowError, KeyError):
+        return None
+
+
+def _from_spelling(text: str, date_order: DateOrder | None) -> datetime | None:
+    spelled = SPELLED.fullmatch(text)
+    order = spelled and (fixed_order(spelled) or date_order)
+    if not spelled or not order or not (midnight := date_in(spelled, order)):
+        return None
+    hour, minute, second = (int(spelled[part] or 0) for part in "HMS")
+    if spelled["p"] and hour <= 12:
+        hour = hour % 12 + 12 * (spelled["p"].lower() == "pm")
+    if (hour, minute, second) > (24, 0, 0) or minute > 59 or second > 60:
+        return None
+    micros = hour * HOUR + minute * MINUTE + second * SECOND + int((spelled["f"] or ".")[1:7].ljust(6, "0"))
+    if spelled["offset"] or spelled["zone"]:
+        micros -= offset_of(spelled["offset"]) if spelled["offset"] else _ZONES[spelled["zone"].upper()] * HOUR
+        midnight = midnight.replace(tzinfo=UTC)
+    return midnight + timedelta(microseconds=micros)
+
+
+def _uniform_iso(texts: Sequence[str]) -> Times | None:
+    """All at once, when every text is UTC or naive ISO 8601 of one shape, as one producer's are."""
+    joined = ("\n".join(texts) + "\n").encode(errors="replace")
+    shapes = joined.translate(_DIGITS_TO_ZERO)
+    width = len(texts[0]) + 1
+    shape = _ISO_SHAPE.fullmatch(shapes[: width - 1])
+    if not shape or shapes != shapes[:width] * len(texts):
+        return None
+    if len(shape[1]) > 1 and joined.count(b"+00:00\n") != len(texts):
+        return None
+    local = np.ndarray(len(texts), f"S{min(shape.start(1), 26)}", joined, strides=(width,))
+    try:
+        return in_range(local.astype("datetime64[us]").view(np.int64)), np.full(len(texts), not shape[1])
+    except ValueError:
+        return None
