@@ -38,7 +38,7 @@ class History:
         self._stored: list[_Stored] = []
 
     def add(self, readings: Readings, source: int, newest_first: bool) -> None:
-        """Among equal times, earlier sources come first, then earlier rows: later ones in a file that runs backwards."""
+        """Among equal times, earlier sources come first, then earlier rows: later ones if it runs backwards."""
         if not len(readings):
             return
         if newest_first:

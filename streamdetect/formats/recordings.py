@@ -52,6 +52,8 @@ class Recording:
         """Data rows read so far, usable or not."""
         self.cells = 0
         """Values in the usable rows."""
+        self.cells_given = 0
+        """How many of them `batches` has given out."""
         self.rejected: Counter[str] = Counter()
         self.examples: dict[str, str] = {}
         """For each reason in `rejected`, the first row that had it."""
@@ -70,10 +72,14 @@ class Recording:
     def batches(self) -> Iterator[Readings]:
         """The readings in time order, or as they were saved if `as_arrived`. It can be called again."""
         self.load()
+        self.cells_given = 0
         batches = self._readings.read(list(self._sensors), list(self._channels))
         for readings in map(combine_neighbours, batches) if self._partial else batches:
             step = max(1, len(readings) * BATCH_CELLS // len(readings.value))
-            yield from (take(readings, slice(first, first + step)) for first in range(0, len(readings), step))
+            for first in range(0, len(readings), step):
+                batch = take(readings, slice(first, first + step))
+                self.cells_given += len(batch.value)
+                yield batch
 
     def labels(self) -> pl.DataFrame | None:
         """`sensor`, `timestamp` and `label` for each usable row of the files that have labels, in `batches`' order."""

@@ -55,7 +55,7 @@ class Source:
                     stream = stack.enter_context(Path(self._path).open("rb", buffering=2**18))
                 on_disk = self._path != STANDARD_INPUT and stream.seekable()
                 if stream.peek(2)[:2] == b"\x1f\x8b":
-                    stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), 2**18), False  # type: ignore[type-var]
+                    stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), 2**18), False
                 yield from self._rows_in(stream, on_disk)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from None
@@ -155,4 +155,4 @@ def _describe(reader: PayloadReader, message: bytes, default_sensor: str) -> str
     roles = reader.roles(message)[0]
     sensor = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
     named = f"the sensor is in {listed(sensor)}" if sensor else f"the one sensor is {quoted(default_sensor)}"
-    return f"the time is in {listed(roles.time)}; {named}; the channels are the numbers among {listed(list(roles.channels))}"
+    return f"the time is in {listed(roles.time)}; {named}; the numbers among {listed([*roles.channels])} are channels"

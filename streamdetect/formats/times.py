@@ -53,13 +53,25 @@ def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
     for kind in set(map(type, parsed)) - {type(None)}:
         rows = [row for row, each in enumerate(parsed) if type(each) is kind]
         found: list[Any] = [parsed[row] for row in rows]
-        if kind is datetime:
+        if issubclass(kind, datetime):
             naive[rows] = [moment.tzinfo is None for moment in found]
-            micros[rows] = [(moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // _MICROSECOND for moment in found]
+            micros[rows] = list(map(_micros, found))
         else:
             micros[rows] = from_numbers(np.array(found), settings.time_unit)
             naive[rows] = settings.time_unit == "excel"
     return in_range(micros), naive
+
+
+def read_time(value: Any, settings: InputSettings) -> tuple[int, bool]:
+    """One time, and whether it is naive. The usual kinds are spared the cost of an array."""
+    if type(value) in (int, float) and 0 <= value < LATEST // SECOND and settings.time_unit in ("auto", "s"):
+        if not settings.time_format:
+            return round(value * SECOND), False
+    elif isinstance(moment := _parse(value, settings), datetime):
+        micros = _micros(moment)
+        return micros if EARLIEST <= micros < LATEST else UNREADABLE, moment.tzinfo is None
+    times, naive = read_times([value], settings)
+    return int(times[0]), bool(naive[0])
 
 
 def from_numbers(numbers: NDArray[Any], unit: TimeUnit) -> NDArray[np.int64]:
@@ -108,9 +120,17 @@ def offset_of(text: str) -> int:
     return (int(hours) * HOUR + int(minutes) * MINUTE) * (-1 if text[0] == "-" else 1)
 
 
+def _micros(moment: datetime) -> int:
+    return (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // _MICROSECOND
+
+
 def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None:
     if isinstance(value, date):
+        if value != value:  # pandas's NaT
+            return None
         return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    if isinstance(value, np.generic):
+        return _parse((value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item(), settings)
     if type(value) not in (str, int, float) or (type(value) is int and abs(value) >= 2**63):
         return None
     text = str(value).strip()

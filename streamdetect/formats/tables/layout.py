@@ -51,14 +51,14 @@ def find_layout(
         if name != layout.label and (fitting.channels or name not in fields.usual([name], fields.LABEL))
     ]
     _find_series(layout, sample, rest)
-    taken = {*layout.sensor, layout.channel}
+    taken = {*layout.sensor, layout.channel or ""}
     if whole and not fitting.channels:
         taken |= {name for name in rest if _counts_rows(sample[name]) or _repeats_the_time(sample[name])}
     if whole and not fitting.sensor:
         _tell_series_apart(layout, sample, [name for name in rest if name not in taken and name != layout.value])
     if layout.channel and not fitting.channels:
         taken |= set(rest) - {layout.value} if fitting.value else set(fields.usual(rest, fields.ABOUT_VALUE))
-    layout.channels = fields.channels(fitting, rest, taken | {*layout.sensor, layout.channel})
+    layout.channels = fields.channels(fitting, rest, taken | {*layout.sensor, layout.channel or ""})
     if not isinstance(fitting.channels, dict) and not layout.channel:
         _given(names, [name for name in fitting.channels if "*" not in name][: not layout.channels], "channels")
     if not layout.channels:
@@ -130,7 +130,7 @@ def _find_series(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> None:
 def _tell_series_apart(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> None:
     """Where times keep repeating, a column under an unusual name may be what tells several series apart."""
     candidates = [
-        name for name in rest if _is_text(sample[name]) or (len(rest) > 1 or layout.value) and _is_whole(sample[name])
+        name for name in rest if _is_text(sample[name]) or ((len(rest) > 1 or layout.value) and _is_whole(sample[name]))
     ]
     if not candidates:
         return

@@ -1,0 +1,152 @@
+"""`streamdetect replay`: the detector on recordings."""
+
+import logging
+import os
+import sys
+import threading
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
+from streamdetect.cli.progress import ProgressBar
+from streamdetect.cli.terminal import AlertPrinter, json_lines, say
+from streamdetect.errors import StreamdetectError
+from streamdetect.files import replacing
+
+if TYPE_CHECKING:
+    from streamdetect.alerts import Alert
+    from streamdetect.detector import Detector
+    from streamdetect.formats.recordings import Recording
+    from streamdetect.settings import Settings
+
+
+def command(
+    files: Files,
+    config: Config = None,
+    overrides: Overrides = None,
+    sensor: Sensor = None,
+    as_arrived: Annotated[
+        bool, typer.Option("--as-arrived", help="Keep the files' order, and apply the live rules for late readings.")
+    ] = False,
+    alerts: Annotated[Path | None, typer.Option(help="Also save the alerts, as JSON Lines.")] = None,
+    scores: Annotated[Path | None, typer.Option(help="Save each reading's probability, as .csv or .parquet.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Save a report, as one HTML file.")] = None,
+    summary: Annotated[Path | None, typer.Option(help="Save counts and each sensor's status, as JSON.")] = None,
+    save_state: Annotated[Path | None, typer.Option(help="Save what was learned, to continue from.")] = None,
+    load_state: Annotated[Path | None, typer.Option(help="Continue from a saved state.")] = None,
+) -> None:
+    """Run the detector on recordings, in time order. Alerts go to standard output."""
+    check_outputs([*files, config, load_state], [alerts, scores, report, summary])
+    check_outputs([*files, config], [alerts, scores, report, summary, save_state])  # a state may replace its forerunner
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("streamdetect").setLevel(logging.INFO)
+    settings, saved = _settings_and_state(config, overrides or [], load_state)
+
+    import msgspec
+
+    from streamdetect.formats.recordings import Recording
+
+    recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
+    detector = _ready(recording, settings, saved)
+    for choice in recording.choices[:20]:
+        say(choice)
+
+    from streamdetect.replay import replay
+    from streamdetect.replay.scores import writing_scores
+    from streamdetect.replay.summary import Summary
+
+    closing, printer, page = Summary(recording, detector), AlertPrinter(), None
+    if report:
+        from streamdetect.report import Report
+
+        page = Report(settings)
+    try:
+        # No output takes the place of an older file until all of them are complete.
+        with ExitStack() as outputs, ProgressBar() as bar, ExitStack() as writers:
+            alert_file, score_file, summary_file, state_file = (
+                outputs.enter_context(replacing(path)) if path else None
+                for path in (alerts, scores, summary, save_state)
+            )
+            parquet = bool(scores and scores.suffix.lower() in (".parquet", ".pq"))
+            add_scores = writers.enter_context(writing_scores(score_file, parquet=parquet)) if score_file else None
+            # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
+            for outcome in replay(recording, detector, scores=bool(scores or report), flush=not save_state):
+                bar.show("Replaying", recording.cells_given, recording.cells)
+                closing.add(outcome.alerts)
+                if not _print(printer, outcome.alerts, bar) and not any((alerts, scores, report, summary, save_state)):
+                    return
+                if alert_file:
+                    alert_file.write(json_lines(outcome.alerts))
+                if add_scores and outcome.scores:
+                    add_scores(outcome.scores)
+                if page:
+                    page.add(outcome)
+            bar.show("Finishing")
+            writers.close()
+            data = closing.data()
+            if summary_file:
+                summary_file.write(msgspec.json.format(msgspec.json.encode(data)) + b"\n")
+            if state_file:
+                state_file.write(detector.to_bytes())
+            if page and report:
+                page.write(report, detector)
+    except OSError as error:
+        raise StreamdetectError(f"an output could not be written: {error}") from None
+    for line in closing.lines(data):
+        say(line)
+
+
+def _settings_and_state(
+    config: Path | None, overrides: list[str], state: Path | None
+) -> tuple["Settings", "Detector | None"]:
+    """Without a configuration, a saved state goes on with the settings that it was saved with."""
+    from streamdetect.settings import load_settings
+
+    if not state:
+        return load_settings(config, overrides=overrides), None
+    from streamdetect.detector import Detector
+
+    detector = Detector.load(state)
+    settings = load_settings(config, overrides=overrides, base=None if config else detector.settings.detection())
+    if restarted := detector.reconfigure(settings):
+        say(f"The new settings restart {len(restarted):,} of the saved sensors, such as {restarted[0]}.")
+    return settings, detector
+
+
+def _ready(recording: "Recording", settings: "Settings", saved: "Detector | None") -> "Detector":
+    """Read the files on one core while Numba loads on the other."""
+    loaded: Future[None] = Future()
+
+    def load() -> None:
+        try:
+            recording.load()
+            loaded.set_result(None)
+        except BaseException as error:
+            loaded.set_exception(error)
+
+    threading.Thread(target=load, daemon=True).start()  # an interrupt must not wait for the end of the input
+    from streamdetect.detector import Detector, compile_core
+
+    if not loaded.done() or not loaded.exception():
+        compile_core()
+    with ProgressBar() as bar:
+        while wait([loaded], timeout=0.2).not_done:
+            bar.show(f"Reading, {recording.rows:,} rows so far")
+    loaded.result()
+    return saved or Detector(settings)
+
+
+def _print(printer: AlertPrinter, alerts: "list[Alert]", bar: ProgressBar) -> bool:
+    """False when the reader has just gone, as `head` does once it has seen enough."""
+    try:
+        if alerts:
+            with bar.hidden():
+                printer.print(alerts)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True

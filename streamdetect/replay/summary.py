@@ -1,0 +1,99 @@
+"""How a replay went: as data for `--summary`, and as the closing lines."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from streamdetect.alerts import Alert
+from streamdetect.detector import Detector
+from streamdetect.detector.times import moment
+from streamdetect.formats.reasons import advice
+from streamdetect.formats.recordings import Recording
+
+_MOST_LISTED = 10
+
+
+class Summary:
+    """Made before the replay, and given its alerts."""
+
+    def __init__(self, recording: Recording, detector: Detector) -> None:
+        self._recording, self._detector = recording, detector
+        self._rejected_before = Counter(detector.rejected)
+        self._statuses: Counter[str] = Counter()
+        self._kinds: Counter[str] = Counter()
+
+    def add(self, alerts: Sequence[Alert]) -> None:
+        self._statuses.update(alert.status for alert in alerts)
+        self._kinds.update(alert.kind for alert in alerts if alert.status == "opened")
+
+    def data(self) -> dict[str, Any]:
+        sensors = {}
+        for name, status in sorted(self._detector.sensors().items()):
+            # A row without values shows that the sensor was there, though it is no reading.
+            span = [status.first, status.last, *map(moment, self._recording.empty_spans.get(name, ()))]
+            sensors[name] = {
+                "readings": status.readings,
+                "first": min(span),
+                "last": max(span),
+                "channels": status.channels,
+                "learning": status.learning,
+                "held": status.held,
+                "open_incidents": [
+                    {"incident": incident, "kind": kind, "started": started}
+                    for incident, kind, started in status.open_incidents
+                ],
+                "hints": status.hints,
+            }
+        return {
+            "rows": self._recording.rows,
+            "rejected": dict(self._recording.rejected + (self._detector.rejected - self._rejected_before)),
+            "alerts": dict(self._statuses),
+            "incidents": dict(self._kinds),
+            "choices": self._recording.choices,
+            "sensors": sensors,
+        }
+
+    def lines(self, data: dict[str, Any]) -> Iterator[str]:
+        sensors: dict[str, Any] = data["sensors"]
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self._kinds.most_common())
+        yield (
+            f"Read {_counted(data['rows'], 'row')} from {_counted(len(sensors), 'sensor')}: "
+            f"{_counted(self._kinds.total(), 'incident')}{f' ({kinds})' if kinds else ''}."
+        )
+        yield from _listed(
+            "Still open",
+            [
+                f"{name}: {incident['kind']} since {_time(incident['started'])}"
+                for name, sensor in sensors.items()
+                for incident in sensor["open_incidents"]
+            ],
+        )
+        yield from _listed("Rejected", [self._rejection(*each) for each in data["rejected"].items()], count=False)
+        yield from _listed(
+            "Still learning", [f"{name} {s['learning']}" for name, s in sensors.items() if s["learning"]]
+        )
+        yield from _listed("Hints", [f"{name}: {hint}" for name, sensor in sensors.items() for hint in sensor["hints"]])
+        if held := sum(sensor["held"] for sensor in sensors.values()):
+            yield f"The saved state holds {_counted(held, 'reading')} that will be judged when it is continued."
+
+    def _rejection(self, reason: str, count: int) -> str:
+        example = self._recording.examples.get(reason)
+        mend = "" if reason == "no_values" else f"; {advice(reason)}"
+        return f"{count:,} as {reason}{f' (first in {example})' if example else ''}{mend}"
+
+
+def _listed(heading: str, items: list[str], *, count: bool = True) -> Iterator[str]:
+    if items:
+        yield f"{heading} ({len(items):,}):" if count else f"{heading}:"
+        yield from (f"  {item}" for item in items[:_MOST_LISTED])
+    if len(items) > _MOST_LISTED:
+        yield f"  and {len(items) - _MOST_LISTED:,} more; --summary lists them all"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _time(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC"
