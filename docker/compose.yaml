@@ -1,0 +1,64 @@
+# Kafka, a worker, and a simulated plant that feeds it:
+#
+#   docker compose -f docker/compose.yaml up --build --detach
+#   docker compose -f docker/compose.yaml run --rm watch
+name: streamdetect
+
+x-streamdetect: &streamdetect
+  build:
+    context: ..
+    dockerfile: docker/Dockerfile
+  environment:
+    STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
+  depends_on:
+    topic:
+      condition: service_completed_successfully
+
+services:
+  kafka:
+    image: apache/kafka:4.4.0
+    ports:
+      - 127.0.0.1:9092:9092
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: HOST://:9092,INSIDE://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,INSIDE://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,INSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+
+  # The tool waits for the broker, so the others need no health check on it.
+  topic:
+    image: apache/kafka:4.4.0
+    command: >-
+      /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092
+      --create --if-not-exists --topic readings --partitions 6
+    depends_on:
+      - kafka
+
+  worker:
+    <<: *streamdetect
+    restart: unless-stopped
+    stop_grace_period: 1m # for the last snapshots
+    ports:
+      - 127.0.0.1::9464
+
+  simulator:
+    <<: *streamdetect
+    entrypoint: [sh, -c]
+    command:
+      - streamdetect demo --recording plant.csv > /dev/null && exec streamdetect publish plant.csv --speed 10000
+    healthcheck:
+      disable: true
+
+  watch:
+    <<: *streamdetect
+    command: [watch, --from-start]
+    profiles: [tools]
+    healthcheck:
+      disable: true

@@ -1,0 +1,25 @@
+"""`streamdetect export`: a group's models as a state file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamdetect.cli.run import AcceptGap, Config
+
+
+def command(
+    state: Annotated[Path, typer.Argument(help="The file to write, for `seed` or `replay --load-state`.")],
+    config: Config = None,
+    accept_gap: AcceptGap = False,
+) -> None:
+    """Save a Kafka group's models as they were at its last commits."""
+    from streamdetect.kafka.topics import connect
+    from streamdetect.kafka.transfer import export
+    from streamdetect.settings import load_settings
+
+    settings = load_settings(config)
+    with connect(settings) as topics:
+        detector = export(topics, settings, accept_gap=accept_gap)
+    detector.save(state)
+    typer.echo(f"Saved {detector.census().sensors:,} sensors to {state}.", err=True)

@@ -1,0 +1,29 @@
+"""`streamdetect record`: the input topic as a recording."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamdetect.cli.publish import report_rejected
+from streamdetect.cli.run import Config
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="The recording to write: .jsonl, .jsonl.gz, .csv or .parquet.")],
+    config: Config = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on with new messages until interrupted.")] = False,
+) -> None:
+    """Save what the input topic holds as a recording that `replay` reads. The group is not disturbed."""
+    from streamdetect.kafka import streams
+    from streamdetect.kafka.recording import Recorder
+    from streamdetect.kafka.topics import connect
+    from streamdetect.settings import load_settings
+
+    settings = load_settings(config)
+    recorder = Recorder(file, settings)
+    with connect(settings) as topics:
+        topics.require(topics.input, "input_topic")
+        recorder.save(streams.follow(topics, topics.input, from_start=True, until_end=not follow))
+    typer.echo(f"Recorded {recorder.readings:,} readings in {file}.", err=True)
+    report_rejected(recorder.rejected)

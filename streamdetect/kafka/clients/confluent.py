@@ -1,0 +1,299 @@
+"""The interface on confluent-kafka (librdkafka)."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import confluent_kafka as rd
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
+
+from streamdetect.errors import ConfigError, StreamdetectError
+from streamdetect.kafka.clients import interface
+from streamdetect.kafka.clients.interface import (
+    REQUEST_SECONDS,
+    Aborted,
+    Disconnected,
+    Messages,
+    Offset,
+    Offsets,
+    Record,
+)
+
+_POLL_MESSAGES = 20_000
+_LINGER_SECONDS = 0.005
+# Errors that waiting does not mend.
+_REFUSALS = (
+    "AUTHORIZATION", "AUTHENTICATION", "TOO_LARGE", "POLICY", "INCONSISTENT_GROUP", "INVALID_SESSION",
+    "INVALID_TRANSACTION_TIMEOUT", "INVALID_REPLICATION", "INVALID_RECORD", "TOPIC_EXCEPTION",
+)  # fmt: skip
+_log = logging.getLogger("kafka.librdkafka")
+
+
+def _translate(error: KafkaError) -> StreamdetectError:
+    if error.code() == KafkaError._INVALID_ARG:
+        return ConfigError(f"confluent-kafka refuses the settings: {error.str()}")
+    if any(word in error.name() for word in _REFUSALS):
+        return StreamdetectError(f"Kafka refused: {error.str()}")
+    return Disconnected(error.str())
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as failure:
+        raise _translate(failure.args[0]) from None
+
+
+class ConfluentClient(interface.Client):
+    name = f"confluent-kafka {rd.__version__}"
+
+    @_translated()
+    def admin(self) -> "Admin":
+        return Admin(self._config({}, {"allow.auto.create.topics": False}))
+
+    @_translated()
+    def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
+        return Reader(self._consumer({"fetch.queue.backoff.ms": 5, "fetch.wait.max.ms": fetch_wait_ms}, {}), topic)
+
+    @_translated()
+    def member(self) -> "Member":
+        heartbeat, session, poll, _ = self._milliseconds()
+        fixed = {"partition.assignment.strategy": "cooperative-sticky", "group.protocol": "classic"}
+        timeouts = {"heartbeat.interval.ms": heartbeat, "session.timeout.ms": session, "max.poll.interval.ms": poll}
+        return Member(self._consumer({}, fixed | timeouts), self.settings.input_topic)
+
+    @_translated()
+    def writer(self, transactional_id: str | None = None) -> "Writer":
+        fixed: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
+        fixed["delivery.report.only.error"] = True
+        if transactional_id:
+            fixed |= {"transactional.id": transactional_id, "transaction.timeout.ms": self._milliseconds()[3]}
+        usual = {"retry.backoff.ms": 10, "queue.buffering.max.kbytes": 65_536}
+        return Writer(self._config(usual, fixed), self.settings.transaction_timeout.total_seconds())
+
+    def _consumer(self, usual: Mapping[str, Any], fixed: Mapping[str, Any]) -> rd.Consumer:
+        always = {"group.id": self.settings.group_id, "enable.auto.commit": False, "enable.auto.offset.store": False}
+        always |= {"isolation.level": "read_committed", "auto.offset.reset": "error", "enable.partition.eof": False}
+        return rd.Consumer(self._config(usual, {**always, **fixed}))
+
+    def _config(self, usual: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:
+        """The user's properties replace the usual ones, but never those that the guarantees rest on."""
+        settings = self.settings
+        connection = {
+            "bootstrap.servers": settings.bootstrap_servers,
+            "client.id": "streamdetect",
+            "reconnect.backoff.max.ms": 1000,
+            "socket.nagle.disable": True,
+            "security.protocol": self._security_protocol(),
+            "ssl.ca.location": settings.tls_ca_file,
+            "ssl.certificate.location": settings.tls_cert_file,
+            "ssl.key.location": settings.tls_key_file,
+            "sasl.mechanism": settings.sasl_mechanism,
+            "sasl.username": settings.sasl_username,
+            "sasl.password": self._password(),
+        }
+        given = {key: str(value) for key, value in connection.items() if value is not None}
+        own = {key: value.get_secret_value() for key, value in settings.properties.items()}
+        return {**given, **usual, **own, **fixed, "logger": _log}
+
+
+class Admin(interface.Admin):
+    def __init__(self, config: dict[str, Any]) -> None:
+        # A request that cannot connect only times out; the reason comes to this callback.
+        self._reasons: list[KafkaError] = []
+        config["error_cb"] = self._reasons.append
+        self._admin = AdminClient(config)
+
+    def _result(self, future: Any) -> Any:
+        try:
+            return future.result()
+        except KafkaException as failure:
+            self._admin.poll(0)
+            causes = [each for each in self._reasons if each.code() != KafkaError._ALL_BROKERS_DOWN]
+            error = failure.args[0]
+            raise KafkaException(causes[-1] if causes and error.code() == KafkaError._TIMED_OUT else error) from None
+        finally:
+            self._admin.poll(0)
+            self._reasons.clear()
+
+    @_translated()
+    def partitions(self, topic: str) -> int:
+        futures = self._admin.describe_topics(rd.TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
+        try:
+            return len(self._result(futures[topic]).partitions)
+        except KafkaException as failure:
+            if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return 0
+            raise
+
+    @_translated()
+    def config(self, topic: str) -> dict[str, str]:
+        resource = ConfigResource(ResourceType.TOPIC, topic)
+        entries = self._result(self._admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)[resource])
+        return {name: entry.value for name, entry in entries.items()}
+
+    @_translated()
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        wanted = NewTopic(topic, partitions, config=dict(config))
+        try:
+            self._result(self._admin.create_topics([wanted], request_timeout=REQUEST_SECONDS)[topic])
+        except KafkaException as failure:
+            if failure.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise
+
+    @_translated()
+    def watermarks(self, topic: str, partitions: Iterable[int], *, high: bool) -> dict[int, int]:
+        spec = OffsetSpec.latest() if high else OffsetSpec.earliest()  # type: ignore[no-untyped-call]
+        futures = self._admin.list_offsets(
+            {TopicPartition(topic, partition): spec for partition in partitions},
+            isolation_level=rd.IsolationLevel.READ_UNCOMMITTED,
+            request_timeout=REQUEST_SECONDS,
+        )
+        return {each.partition: self._result(future).offset for each, future in futures.items()}
+
+    def close(self) -> None:
+        del self._admin
+
+
+class Reader(interface.Reader):
+    def __init__(self, consumer: rd.Consumer, topic: str) -> None:
+        self._consumer, self._topic = consumer, topic
+        self._starts: dict[int, int] = {}
+
+    @_translated()
+    def follow(self, partition: int, offset: int) -> None:
+        self._consumer.incremental_assign([TopicPartition(self._topic, partition, offset)])
+        self._starts[partition] = offset
+
+    @_translated()
+    def drop(self, partition: int) -> None:
+        self._consumer.incremental_unassign([TopicPartition(self._topic, partition)])
+        del self._starts[partition]
+
+    @_translated()
+    def poll(self, seconds: float) -> dict[int, Messages]:
+        # `consume` waits until it has them all, so the long wait is for one message only.
+        polled = self._consumer.consume(_POLL_MESSAGES, min(seconds, _LINGER_SECONDS))
+        polled = polled or self._consumer.consume(1, seconds)
+        for error in filter(None, map(Message.error, polled)):
+            raise _translate(error)
+        runs: dict[Any, list[Message]] = {}
+        for partition, run in groupby(polled, Message.partition):
+            runs.setdefault(partition, []).extend(run)
+        return {partition: _columns(run) for partition, run in runs.items()}
+
+    @_translated()
+    def position(self, partition: int) -> int:
+        return max(self._starts[partition], self._consumer.position([TopicPartition(self._topic, partition)])[0].offset)
+
+    @_translated()
+    def committed(self, topic: str, partition: int) -> Offset | None:
+        try:
+            [found] = self._consumer.committed([TopicPartition(topic, partition)], REQUEST_SECONDS / 4)
+            if found.error:
+                raise KafkaException(found.error)
+        except KafkaException as failure:
+            if failure.args[0].code() in (KafkaError._TIMED_OUT, KafkaError.UNSTABLE_OFFSET_COMMIT):
+                raise TimeoutError from None
+            raise
+        return Offset(found.offset, found.metadata or "") if found.offset >= 0 else None
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+def _columns(run: list[Message]) -> Messages:
+    timestamps = list(map(itemgetter(1), map(Message.timestamp, run)))
+    values, keys = list(map(Message.value, run)), list(map(Message.key, run))
+    return Messages(run, values, keys, timestamps, Message.offset, Message.headers)  # type: ignore[arg-type]
+
+
+class Member(interface.Member):
+    def __init__(self, consumer: rd.Consumer, topic: str) -> None:
+        super().__init__()
+        self._consumer = consumer
+        consumer.subscribe(
+            [topic],
+            on_assign=self._assigned,
+            on_revoke=lambda _, partitions: self._on_revoked(partitions),
+            on_lost=lambda _, partitions: self._on_revoked(partitions, lost=True),
+        )
+
+    def _assigned(self, consumer: rd.Consumer, partitions: list[TopicPartition]) -> None:
+        # Nothing is read through this consumer. With a position of its own it does not even ask for the group's.
+        consumer.incremental_assign([TopicPartition(each.topic, each.partition, rd.OFFSET_END) for each in partitions])
+        consumer.pause(partitions)
+        self._on_assigned(partitions, consumer.memberid())
+
+    @_translated()
+    def _poll(self) -> None:
+        while (message := self._consumer.poll(0)) is not None:
+            if error := message.error():
+                raise _translate(error)
+
+    @_translated()
+    def _membership(self) -> tuple[object, str]:
+        # In this order: if the id is still right afterwards, the metadata was taken while in the group.
+        return self._consumer.consumer_group_metadata(), self._consumer.memberid()
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class Writer(interface.Writer):
+    def __init__(self, config: dict[str, Any], timeout: float) -> None:
+        failures: list[KafkaError] = []
+        self._failures, self._timeout = failures, timeout
+        self._producer = rd.Producer(config | {"on_delivery": lambda error, _: failures.append(error)})
+        if "transactional.id" in config:
+            self._producer.init_transactions(timeout)
+
+    @_translated()
+    def write(self, records: Iterable[Record]) -> None:
+        produce = self._producer.produce
+        for topic, key, value, partition, headers in records:
+            place = -1 if partition is None else partition
+            try:
+                produce(topic, value, key, place, headers=list(headers))
+            except BufferError:
+                self._flush()
+                produce(topic, value, key, place, headers=list(headers))
+        self._flush()
+
+    def _flush(self) -> None:
+        if self._producer.flush(self._timeout):
+            raise Disconnected("timed out sending messages")
+        if self._failures:
+            raise _translate(self._failures[0])
+
+    @_translated()
+    def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
+        self._producer.begin_transaction()
+        self.write(records)
+        positions = [TopicPartition(*place, position, note) for place, (position, note) in offsets.items()]
+        try:
+            self._producer.send_offsets_to_transaction(positions, fence, self._timeout)
+        except KafkaException as failure:
+            error = _translate(failure.args[0])
+            if not (failure.args[0].txn_requires_abort() and isinstance(error, Disconnected)):
+                raise
+            self._producer.abort_transaction(self._timeout)
+            raise Aborted(str(error)) from None
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                return self._producer.commit_transaction(self._timeout)
+            except KafkaException as failure:
+                if not failure.args[0].retriable() or time.monotonic() > deadline:
+                    raise
+
+    def close(self) -> None:
+        self._producer.purge()
+        del self._producer

@@ -1,0 +1,86 @@
+"""Messages of the input topic become readings and dead letters, as a pure function of them and the settings."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import SecretStr
+
+from streamdetect.formats.messages import MessageDecoder
+from streamdetect.formats.rows import take
+from streamdetect.kafka.clients import Messages
+from streamdetect.kafka.dead_letters import DETAILS, DeadLetter
+from streamdetect.readings import Readings
+from streamdetect.settings import Settings
+from streamdetect.settings.base import format_duration
+from streamdetect.settings.input import InputSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Row `i` of `readings` comes from message `origin[i]`."""
+
+    partition: int
+    messages: Messages
+    readings: Readings
+    origin: NDArray[np.int64]
+    dead_letters: list[DeadLetter]
+
+    def dead_letter(self, row: int, reason: str) -> DeadLetter:
+        return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, DETAILS[reason])
+
+    def arrivals(self, known: set[str]) -> dict[str, bytes | None]:
+        """The key with which each sensor outside `known` first appears."""
+        names = self.readings.sensors
+        if known.issuperset(names):
+            return {}
+        rows = zip(self.readings.sensor[::-1].tolist(), self.origin[::-1].tolist(), strict=True)
+        return {names[code]: self.messages.keys[index] for code, index in rows if names[code] not in known}
+
+
+class Intake:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._decoder = MessageDecoder(settings)
+
+    def describe(self) -> dict[str, Any]:
+        """The settings that a replay needs, without credentials."""
+        section = self._settings.input
+        fields = section.model_dump(mode="json", exclude_defaults=True, exclude=set(_secrets(section)))
+        return {"input": fields, "max_ahead": format_duration(self._settings.kafka.max_ahead)}
+
+    @classmethod
+    def as_described(cls, description: dict[str, Any], detection: Settings, current: Settings) -> Self:
+        """The intake of an earlier run, with today's credentials."""
+        kafka = {"input_topic": current.kafka.input_topic, "max_ahead": description["max_ahead"]}
+        section = InputSettings.model_validate(description["input"]).model_copy(update=_secrets(current.input))
+        return cls(Settings.model_validate({**detection.detection(), "input": section, "kafka": kafka}))
+
+    def read(self, partition: int, messages: Messages) -> Batch:
+        """Raises RegistryUnavailable, having changed nothing, while a schema cannot be had."""
+        topic, headers = self._settings.kafka.input_topic, messages.headers() if self._decoder.needs_headers else None
+        decoded = self._decoder.decode(messages.values, messages.keys, messages.timestamps, topic, headers)
+        letters = [_dead_letter(partition, messages, *rejection) for rejection in decoded.rejected]
+        return self._without_far_future(Batch(partition, messages, decoded.readings, decoded.origin, letters))
+
+    def _without_far_future(self, batch: Batch) -> Batch:
+        """The record's timestamp stands in for the clock, so that a replay decides the same."""
+        stamps, times = batch.messages.timestamps, batch.readings.time
+        allowance = int(self._settings.kafka.max_ahead.total_seconds() * 1000)
+        if not len(times) or int(times.max()) // 1000 <= min(stamps) + allowance:
+            return batch
+        sent = np.array(stamps, np.int64)[batch.origin]
+        hopeless = (sent > 0) & (times // 1000 - allowance > sent)
+        letters = dict.fromkeys(batch.dead_letter(row, "far_future") for row in np.flatnonzero(hopeless).tolist())
+        rows = np.flatnonzero(~hopeless)
+        readings, origin = take(batch.readings, rows), batch.origin[rows]
+        return Batch(batch.partition, batch.messages, readings, origin, [*batch.dead_letters, *letters])
+
+
+def _dead_letter(partition: int, messages: Messages, index: int, reason: str, detail: str) -> DeadLetter:
+    return DeadLetter(reason, detail, partition, messages.offset(index), messages.keys[index], messages.values[index])
+
+
+def _secrets(section: InputSettings) -> dict[str, SecretStr]:
+    return {name: value for name, value in section if isinstance(value, SecretStr)}

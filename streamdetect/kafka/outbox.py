@@ -1,0 +1,36 @@
+"""What has been worked out but not yet committed."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from streamdetect.alerts import Alert
+from streamdetect.kafka.clients import Offset, Record
+from streamdetect.kafka.dead_letters import DeadLetter
+from streamdetect.kafka.topics import Topics
+
+
+@dataclass(slots=True)
+class Outbox:
+    """Records and offsets for one transaction, and the counts that become true when it commits."""
+
+    topics: Topics
+    records: list[Record] = field(default_factory=list)
+    offsets: dict[tuple[str, int], Offset] = field(default_factory=dict)
+    messages: int = 0
+    readings: int = 0
+    refused: int = 0
+    """Those of `readings` that the detector rejected."""
+    alerts: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def add_alerts(self, alerts: list[Alert]) -> None:
+        self.records += [Record(self.topics.alerts, alert.sensor.encode(), alert.to_json()) for alert in alerts]
+        self.alerts.update(alert.status for alert in alerts)
+
+    def add_dead_letters(self, letters: Iterable[DeadLetter]) -> None:
+        for letter in letters:
+            self.records.append(letter.record(self.topics.dead_letters, self.topics.input))
+            self.rejected[letter.reason] += 1
+            self.examples[letter.reason] = letter.detail

@@ -1,0 +1,153 @@
+"""Building a partition's task as it was at the last commit: load the snapshot, then replay without publishing."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from streamdetect.detector import Detector
+from streamdetect.errors import StreamdetectError
+from streamdetect.formats.messages import RegistryUnavailable
+from streamdetect.kafka import snapshots
+from streamdetect.kafka.clients import Offset, Reader
+from streamdetect.kafka.feed import wait_for_registry
+from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.outbox import Outbox
+from streamdetect.kafka.snapshots import Manifest, Note
+from streamdetect.kafka.task import Task
+from streamdetect.kafka.topics import Topics, read_span
+from streamdetect.settings import Settings
+
+log = logging.getLogger("streamdetect")
+Check = Callable[[], None]
+
+
+def _carry_on() -> None:
+    pass
+
+
+class Recovery:
+    """Each method blocks, and calls its `check` often; raising there gives up. Use it from one thread at a time."""
+
+    def __init__(self, topics: Topics, *, rekeyed: bool, accept_gap: bool) -> None:
+        self._topics, self._rekeyed, self._accept_gap = topics, rekeyed, accept_gap
+        self._readers: dict[str, Reader] = {}
+
+    def close(self) -> None:
+        for reader in self._readers.values():
+            reader.close()
+
+    def task(self, partition: int, settings: Settings, check: Check = _carry_on) -> Task:
+        """The task, with the settings of its snapshot; `settings` are for credentials and for a new partition."""
+        topics = self._topics
+        source, committed = self._latest(partition, check)
+        note = Note.of(committed)
+        first, end = topics.span(topics.state, partition)
+        start = max(first, note.snapshot) if note else first
+        snapshot = snapshots.read(read_span(self._reader(topics.state), partition, start, end, check))
+        manifest = snapshot[0] if snapshot else None
+        first, end = topics.span(source, partition)
+        fresh = end if settings.kafka.start == "latest" else first
+        position = committed.position if committed else manifest.offset if manifest else fresh
+
+        gap = _broken_link(manifest, committed, source) or _lost_input(manifest, position, first, end)
+        if gap and self._latest(partition, check) != (source, committed):  # another worker is still committing
+            return self.task(partition, settings, check)
+        if gap:
+            self._face(gap, source, partition)
+            position = position if first <= position <= end else first
+
+        if snapshot and manifest:
+            topics.check_partitions(manifest.partitions, topics.partitions)
+            detector = Detector.from_bytes(snapshot[1])
+            intake = Intake.as_described(manifest.intake, detector.settings, settings)
+        else:
+            detector, intake = Detector(settings), Intake(settings)
+        task = Task(topics, partition, detector, intake, position)
+        task.source, task.manifest = source, manifest
+        if manifest and note and note.snapshot == manifest.start:
+            self._replay(task, max(manifest.offset, first), position, check)
+            if not gap and task.alerts_checksum == note.alerts:
+                task.snapshot_due, task.committed = False, position
+            elif not gap:
+                text = (
+                    "partition %d: the replay gave other alerts than were published, so an incident may lack its start"
+                )
+                log.warning(
+                    text + " or its end; this follows a crash and an upgrade with no clean stop between", partition
+                )
+        return task
+
+    def router_positions(self, check: Check) -> dict[int, int] | None:
+        """Where the router goes on in each input partition, or None until every task has handed its own over."""
+        topics, positions = self._topics, {}
+        if not all(self._stable(topics.rekeyed, partition, check) for partition in range(topics.partitions)):
+            return None
+        for partition in range(topics.partitions):
+            committed = self._stable(topics.input, partition, check)
+            first, end = topics.span(topics.input, partition)
+            position = committed.position if committed else first
+            if gap := _lost_input(None, position, first, end) if committed else "the group's offset has expired":
+                self._face(gap, topics.input, partition)
+            positions[partition] = first if gap else position
+        return positions
+
+    def _replay(self, task: Task, start: int, end: int, check: Check) -> None:
+        for messages in read_span(self._reader(task.source), task.partition, start, end, check):
+            while True:
+                try:
+                    task.consume(messages)
+                    break
+                except RegistryUnavailable as outage:
+                    wait_for_registry(outage)
+                    check()
+            task.outbox = Outbox(self._topics)  # it was published the first time
+        task.position, task.evicted = end, task.detector.census().evicted
+
+    def _face(self, gap: str, topic: str, partition: int) -> None:
+        if not self._accept_gap:
+            raise StreamdetectError(
+                f"partition {partition} of {topic!r} cannot go on where it stopped: {gap}. "
+                "Run with --accept-gap to go on with what is left; alerts may then be missing or repeated"
+            )
+        log.warning("partition %d of %r goes on across a gap: %s", partition, topic, gap)
+
+    def _latest(self, partition: int, check: Check) -> tuple[str, Offset | None]:
+        topics = self._topics
+        if self._rekeyed and (committed := self._stable(topics.rekeyed, partition, check)):
+            return topics.rekeyed, committed
+        return topics.input, self._stable(topics.input, partition, check)
+
+    def _stable(self, topic: str, partition: int, check: Check) -> Offset | None:
+        """The committed offset, waiting out the transaction of a worker that died or stalled."""
+        while True:
+            check()
+            with suppress(TimeoutError):
+                return self._reader(self._topics.state).committed(topic, partition)
+
+    def _reader(self, topic: str) -> Reader:
+        if topic not in self._readers:
+            self._readers[topic] = self._topics.client.reader(topic, fetch_wait_ms=10)
+        return self._readers[topic]
+
+
+def _broken_link(manifest: Manifest | None, committed: Offset | None, source: str) -> str | None:
+    """Why the committed offset does not continue the snapshot, if it does not."""
+    note = Note.of(committed)
+    if manifest is None:
+        return "its snapshot is missing from the state topic, or damaged" if note else None
+    if manifest.source != source:
+        return f"its snapshot was taken from the topic {manifest.source!r}"
+    if committed is None:
+        return f"the group's offset has expired or was deleted; the snapshot is at offset {manifest.offset}"
+    if note is None or note.snapshot != manifest.start:
+        return f"the group's offset was reset to {committed.position}; the snapshot is at offset {manifest.offset}"
+    return None
+
+
+def _lost_input(manifest: Manifest | None, position: int, first: int, end: int) -> str | None:
+    needed = manifest.offset if manifest else position
+    if needed < first:
+        return f"retention has deleted offsets {needed} to {first - 1}, which the models have not seen"
+    if position > end:
+        return f"the group is at offset {position}, but the partition ends at {end}, as if the topic was made anew"
+    return None

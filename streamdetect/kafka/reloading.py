@@ -1,0 +1,53 @@
+"""Noticing that the configuration file has changed."""
+
+import logging
+import time
+from pathlib import Path
+
+from streamdetect.errors import ConfigError
+from streamdetect.settings import load_settings
+
+log = logging.getLogger("streamdetect")
+_LOOK_SECONDS = 1.0
+
+
+class ConfigWatch:
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._loaded = self._seen = self._content()
+        self.settings = load_settings(path)
+        self._next_look = 0.0
+        self._asked = False
+
+    def ask(self) -> None:
+        """Reload at the next look, changed or not. Safe in a signal handler."""
+        self._asked = True
+
+    def reloaded(self) -> bool:
+        """Whether `settings` has just been replaced."""
+        if not self._asked and time.monotonic() < self._next_look:
+            return False
+        asked, self._asked, self._next_look = self._asked, False, time.monotonic() + _LOOK_SECONDS
+        before, self._seen = self._seen, self._content()
+        # Half a file can be valid, and would restart sensors: wait until it is not empty and has stopped changing.
+        if not asked and (self._seen in (self._loaded, b"") or self._seen != before):
+            return False
+        self._loaded = self._seen
+        try:
+            settings = load_settings(self._path)
+        except ConfigError as error:
+            log.error("the old settings stay in force: %s", error)
+            return False
+        fixed = {name: getattr(self.settings, name) for name in ("kafka", "operations")}
+        for name, section in fixed.items():
+            if getattr(settings, name) != section:
+                log.warning("changes under [%s] take effect when the worker restarts", name)
+        self.settings = settings.model_copy(update=fixed)
+        log.info("reloaded the settings")
+        return True
+
+    def _content(self) -> bytes:
+        try:
+            return self._path.read_bytes() if self._path and self._path.is_file() else b""
+        except OSError:
+            return b""

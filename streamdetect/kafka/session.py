@@ -1,0 +1,214 @@
+"""One stay in the consumer group: the main loop.
+
+A session keeps nothing that Kafka does not have. When it cannot be sure of its partitions or of a commit it ends, and
+the next one recovers whatever turns out to be committed.
+"""
+
+import logging
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+
+from streamdetect.kafka.clients import Disconnected, Messages
+from streamdetect.kafka.feed import Feed
+from streamdetect.kafka.monitor import Monitor
+from streamdetect.kafka.placement import Placement
+from streamdetect.kafka.recovery import Recovery
+from streamdetect.kafka.rekey import Router
+from streamdetect.kafka.restorer import Restorer
+from streamdetect.kafka.rules import for_one_partition, quiet_seconds
+from streamdetect.kafka.survey import Survey
+from streamdetect.kafka.task import Task
+from streamdetect.kafka.topics import Topics
+from streamdetect.kafka.transactions import Transactions
+from streamdetect.settings import Settings
+
+log = logging.getLogger("streamdetect")
+_ROUTER = -1  # its place among the restorer's jobs; the owner of partition 0 runs it
+_GROUP_SECONDS, _CHORE_SECONDS, _WAIT_SECONDS, _CLOSING_SECONDS = 0.1, 1.0, 0.05, 15.0
+
+
+class RekeyingBegan(Exception):
+    """The group has switched to re-keying, which takes a new session."""
+
+
+class Session:
+    def __init__(
+        self, stack: ExitStack, topics: Topics, settings: Settings, monitor: Monitor, name: str, *, accept_gap: bool
+    ) -> None:
+        """Join the group. All that is opened is closed by `stack`."""
+        client = topics.client
+        self._topics, self._monitor = topics, monitor
+        self._settings = for_one_partition(settings, topics.partitions)
+        self._placement = Placement(topics)
+        self._rekeyed = self._placement.rekeyed
+        if self._rekeyed:
+            topics.ensure(topics.rekeyed, topics.partitions)
+            log.info("the input is re-keyed through %r", topics.rekeyed)
+        self._source = topics.rekeyed if self._rekeyed else topics.input
+        self._checks_keys = not (self._rekeyed or settings.kafka.trust_keys or topics.partitions == 1)
+        # A snapshot is of no use once retention has deleted the messages that follow it.
+        interval = settings.kafka.snapshot_interval.total_seconds()
+        self._snapshot_seconds = min(interval, topics.retention_seconds(self._source) / 4)
+
+        writer = stack.enter_context(closing(client.writer(name)))
+        self._feed = Feed(stack.enter_context(closing(client.reader(self._source))))
+        self._recovery = stack.enter_context(closing(Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap)))
+        self._restorer = stack.enter_context(closing(Restorer()))
+        self._surveyor = stack.enter_context(ThreadPoolExecutor(1, "survey"))
+        self._member = stack.enter_context(closing(client.member()))
+        stack.callback(self._drop_router)
+        self._transactions = Transactions(self._member, writer, monitor)
+        self._survey: Future[Survey] | None = None
+        self._tasks: dict[int, Task] = {}
+        self._router: Router | None = None
+        self._next_group = self._next_chores = 0.0
+        self._last_chores = time.time()
+        self.at_end = False
+        """Whether the last survey found nothing left to read."""
+
+    def step(self) -> None:
+        now = time.monotonic()
+        if now >= self._next_group or self._transactions.stuck:
+            self._follow_group()
+            self._next_group = time.monotonic() + _GROUP_SECONDS
+        self._adopt()
+        if not self._transactions.stuck:
+            self._read()
+        if self._survey and self._survey.done():
+            self._heed(self._survey)
+        chores = now >= self._next_chores
+        if chores:
+            self._do_chores()
+            self._next_chores = time.monotonic() + _CHORE_SECONDS
+        # Alerts go out at once; progress alone can wait.
+        if not self._transactions.commit(each for each in self._owners() if each.urgent or (chores and each.behind)):
+            time.sleep(_WAIT_SECONDS)
+
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = for_one_partition(settings, self._topics.partitions)
+        for owner in self._owners():
+            owner.reconfigure(self._settings)
+
+    def finish(self) -> None:
+        """Snapshot everything, so that the next owners have nothing to replay."""
+        for owner in self._owners():
+            owner.save()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while (due := [each for each in self._owners() if each.urgent or each.behind]) or self._transactions.stuck:
+            if self._transactions.commit(due):
+                deadline = time.monotonic() + _CLOSING_SECONDS
+            elif time.monotonic() > deadline:
+                raise Disconnected("the group is still rebalancing")
+            else:
+                time.sleep(_WAIT_SECONDS)
+                self._give_up(self._member.poll())
+
+    def _owners(self) -> list[Task | Router]:
+        return [*self._tasks.values(), *filter(None, [self._router])]
+
+    def _follow_group(self) -> None:
+        self._give_up(self._member.poll())
+        owned = self._member.owned
+        for partition in sorted(owned - self._tasks.keys()):
+            if partition not in self._restorer:
+                self._restorer.start(partition, partial(self._recovery.task, partition, self._settings))
+        if self._rekeyed and 0 in self._tasks and not self._router and _ROUTER not in self._restorer:
+            self._restorer.start(_ROUTER, self._recovery.router_positions)
+        self._monitor.ready = self._member.joined and not self._restorer and self._monitor.reachable
+
+    def _give_up(self, partitions: set[int]) -> None:
+        for partition in partitions:
+            self._restorer.cancel(partition)
+            if task := self._tasks.pop(partition, None):
+                self._transactions.forget(task)
+                self._feed.drop(partition)
+        if 0 in partitions:
+            self._drop_router()
+        if partitions:
+            log.info("gave up partitions %s", sorted(partitions))
+
+    def _drop_router(self) -> None:
+        self._restorer.cancel(_ROUTER)
+        if self._router:
+            self._transactions.forget(self._router)
+            self._router.close()
+            self._router = None
+
+    def _adopt(self) -> None:
+        for partition, outcome, seconds in self._restorer.finished():
+            self._notice_rekeying()  # first: a partition that was handed over makes no sense to a direct session
+            if partition == _ROUTER:
+                if positions := outcome.result():
+                    self._router = Router(self._topics, self._placement, positions, self._settings)
+                continue
+            self._tasks[partition] = task = outcome.result()
+            task.reconfigure(self._settings)
+            if task.source != self._source:
+                task.hand_over()
+            self._feed.follow(partition, task.position)
+            self._monitor.restored(task, seconds)
+
+    def _notice_rekeying(self, log_end: int | None = None) -> None:
+        self._placement.refresh(log_end)
+        if self._placement.rekeyed != self._rekeyed:
+            raise RekeyingBegan
+
+    def _read(self) -> None:
+        wait = 0 if any(task.snapshot_due for task in self._tasks.values()) else _WAIT_SECONDS
+        if self._router:
+            wait /= 5
+            self._router.step(wait)
+        self._feed.deliver(wait, self._consume)
+
+    def _consume(self, partition: int, messages: Messages) -> None:
+        task, batch = self._tasks[partition], None
+        if self._checks_keys:
+            batch = task.intake.read(partition, messages)
+            if arrivals := batch.arrivals(task.placed):
+                if not self._placement.admits(partition, arrivals.items()):
+                    raise RekeyingBegan
+                if len(task.placed) > 2 * self._settings.limits.max_sensors:
+                    task.placed.clear()
+                task.placed.update(arrivals)
+        task.consume(messages, batch)
+
+    def _do_chores(self) -> None:
+        before, now = self._last_chores, time.time()
+        self._last_chores = now
+        for partition, task in self._tasks.items():
+            task.position = max(task.position, self._feed.position(partition))
+            # By the clock, not by a timer, so that neither restarts nor rebalances put a snapshot off or bunch them up.
+            phase = self._snapshot_seconds * partition / self._topics.partitions
+            turn = now - (now - phase) % self._snapshot_seconds
+            if before < turn or (task.manifest and task.manifest.taken < turn and task.unsaved):
+                task.save()
+        if self._router and before < now - now % self._snapshot_seconds:
+            self._router.save()
+        self._survey = self._survey or self._surveyor.submit(Survey.take, self._topics, self._source)
+        self._monitor.describe(list(self._tasks.values()))
+
+    def _heed(self, outcome: Future[Survey]) -> None:
+        self._survey = None
+        try:
+            survey = outcome.result()
+        except Disconnected as error:
+            self._monitor.unreachable(error)
+            for task in self._tasks.values():  # an outage is not silence
+                task.heard = time.monotonic()
+            return
+        self._topics.check_partitions(self._topics.partitions, survey.partitions)
+        self._notice_rekeying(survey.placement_end)
+        lags = {number: max(0, survey.source_ends[number] - task.position) for number, task in self._tasks.items()}
+        if not self._rekeyed:  # otherwise the router says when the input is quiet
+            for number, task in self._tasks.items():
+                if not lags[number] and survey.began - task.heard > quiet_seconds(self._settings):
+                    task.flush()
+        routed = self._router.positions() if self._router else {}
+        lag = sum(lags.values()) + sum(max(0, survey.input_ends[number] - at) for number, at in routed.items())
+        self._monitor.surveyed(lag, rekeyed=self._rekeyed)
+        settled = self._member.joined and self._tasks.keys() == self._member.owned and not self._restorer
+        self.at_end = settled and not lag and all(task.heard < survey.began for task in self._tasks.values())
+        if self._rekeyed and 0 in self._member.owned:
+            self.at_end &= self._router is not None and self._router.active < survey.began

@@ -1,0 +1,17 @@
+"""Stopping cleanly."""
+
+import signal
+import threading
+
+
+def stop_requested() -> threading.Event:
+    """Set by the first SIGTERM or Ctrl-C. A second ends the process at once."""
+    requested = threading.Event()
+
+    def request(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        requested.set()
+
+    signal.signal(signal.SIGTERM, request)
+    signal.signal(signal.SIGINT, request)
+    return requested

@@ -1,0 +1,138 @@
+"""One partition's detector, and how far it has read.
+
+The models are always the last snapshot plus the messages since. Whatever else changes them (new settings, a flush, a
+new source) makes a snapshot due, and that snapshot shares a transaction with everything that follows from the change.
+"""
+
+import logging
+import time
+import zlib
+
+from streamdetect.detector import Detector, Outcome
+from streamdetect.errors import ConfigError
+from streamdetect.kafka import snapshots
+from streamdetect.kafka.clients import Messages, Offset
+from streamdetect.kafka.intake import Batch, Intake
+from streamdetect.kafka.outbox import Outbox
+from streamdetect.kafka.parcels import Parcel
+from streamdetect.kafka.snapshots import Manifest, Note
+from streamdetect.kafka.topics import Topics
+from streamdetect.settings import Settings
+
+log = logging.getLogger("streamdetect")
+
+
+class Task:
+    def __init__(self, topics: Topics, partition: int, detector: Detector, intake: Intake, position: int) -> None:
+        self._topics = topics
+        self.partition, self.detector, self.intake = partition, detector, intake
+        self.source, self.position = topics.input, position
+        self.committed: int | None = None
+        self.outbox = Outbox(topics)
+        self.manifest: Manifest | None = None
+        self.snapshot_due = True
+        self.alerts_checksum = 0
+        self.evicted = detector.census().evicted
+        self.heard = time.monotonic()
+        self.placed: set[str] = set()
+        """Sensors known to belong in this partition."""
+
+    def consume(self, messages: Messages, batch: Batch | None = None) -> None:
+        """Judge the next messages of the source. `batch` spares decoding them again."""
+        if self.source == self._topics.input:
+            batch = batch or self.intake.read(self.partition, messages)
+            self.outbox.messages += len(messages)
+            self.outbox.add_dead_letters(batch.dead_letters)
+            self._judge(batch)
+        else:
+            for value in messages.values:
+                if value:
+                    self._judge(Parcel.unpack(value))
+                else:
+                    self._post(self.detector.flush())
+        self.position, self.heard = messages.offset(-1) + 1, time.monotonic()
+
+    def flush(self) -> None:
+        """The input has gone quiet: judge what is held."""
+        if self.detector.census().holding:
+            self._post(self.detector.flush())
+            self.snapshot_due = True
+
+    def reconfigure(self, settings: Settings) -> None:
+        intake = Intake(settings)
+        self.snapshot_due |= intake.describe() != self.intake.describe()
+        self.intake = intake
+        if settings.detection() != self.detector.settings.detection():
+            self.snapshot_due = True
+            try:
+                restarted = self.detector.reconfigure(settings)
+            except ConfigError:  # more readings are held than the new lateness has room for
+                self.flush()
+                restarted = self.detector.reconfigure(settings)
+            if restarted:
+                text = "partition %d: the new settings change the shape of %d sensors, which learn anew: %.300s"
+                log.warning(text, self.partition, len(restarted), ", ".join(map(repr, restarted[:20])))
+
+    def hand_over(self) -> None:
+        """Leave the rest of the input partition to the router, and read what it re-keys instead."""
+        self.outbox.offsets[self.source, self.partition] = Offset(self.position)
+        self.source, self.position, self.committed = self._topics.rekeyed, 0, None
+        self.snapshot_due = True
+
+    def seal(self) -> Outbox:
+        """The outbox with the offset, and the snapshot if one is due. It must commit before anything else does."""
+        topics, outbox = self._topics, self.outbox
+        if self.snapshot_due or self.manifest is None:
+            self.manifest, records = snapshots.write(
+                topics.state,
+                self.partition,
+                self.detector.to_bytes(),
+                self.manifest.chunks if self.manifest else 0,
+                source=self.source,
+                offset=self.position,
+                partitions=topics.partitions,
+                start=topics.admin.watermarks(topics.state, [self.partition], high=True)[self.partition],
+                taken=time.time(),
+                intake=self.intake.describe(),
+            )
+            outbox.records += records
+            self.snapshot_due, self.alerts_checksum = False, 0
+        outbox.offsets[self.source, self.partition] = Note(self.manifest.start, self.alerts_checksum).at(self.position)
+        self.outbox, self.committed = Outbox(topics), self.position
+        return outbox
+
+    @property
+    def urgent(self) -> bool:
+        return self.snapshot_due or bool(self.outbox.records)
+
+    @property
+    def behind(self) -> bool:
+        return self.position != self.committed
+
+    @property
+    def unsaved(self) -> bool:
+        return self.manifest is None or self.manifest.offset != self.position
+
+    def save(self) -> None:
+        """Make a snapshot due, or if the last is still true only a commit, which keeps the offset from expiring."""
+        self.snapshot_due |= self.unsaved
+        self.committed = None
+
+    def _judge(self, batch: Batch | Parcel) -> None:
+        outcome = self.detector.process(batch.readings)
+        self.outbox.readings += len(batch.readings)
+        self.outbox.refused += len(outcome.rejected)
+        self._post(outcome)
+        if outcome.rejected:
+            # "future" names the reading that exposed the wrong one, which is itself fine.
+            letters = (batch.dead_letter(row, reason) for row, reason in outcome.rejected if reason != "future")
+            self.outbox.add_dead_letters(dict.fromkeys(letters))
+
+    def _post(self, outcome: Outcome) -> None:
+        if outcome.alerts:
+            self.outbox.add_alerts(outcome.alerts)
+            # A sum, because the order of different sensors' alerts may depend on how the input was split into polls.
+            checksums = (zlib.crc32(alert.id.encode()) for alert in outcome.alerts)
+            self.alerts_checksum = (self.alerts_checksum + sum(checksums)) % 2**32
+        if future := sum(reason == "future" for _, reason in outcome.rejected):
+            self.outbox.rejected["future"] += future

@@ -1,0 +1,55 @@
+"""Committing outboxes, fenced by the worker's place in the group."""
+
+import logging
+from collections.abc import Iterable
+from typing import Protocol
+
+from streamdetect.kafka.clients import Aborted, Member, Writer
+from streamdetect.kafka.monitor import Monitor
+from streamdetect.kafka.outbox import Outbox
+
+log = logging.getLogger("streamdetect")
+_TRANSACTION_BYTES = 8 << 20
+
+
+class Sealable(Protocol):
+    def seal(self) -> Outbox: ...
+
+
+class Transactions:
+    """An aborted transaction's outboxes are kept for another try: their owners' memory is still right."""
+
+    def __init__(self, member: Member, writer: Writer, monitor: Monitor) -> None:
+        self._member, self._writer, self._monitor = member, writer, monitor
+        self._sealed: dict[Sealable, Outbox] = {}
+
+    @property
+    def stuck(self) -> bool:
+        return bool(self._sealed)
+
+    def forget(self, owner: Sealable) -> None:
+        """The owner's partition is gone, and its next worker will work the same out again."""
+        self._sealed.pop(owner, None)
+
+    def commit(self, owners: Iterable[Sealable]) -> bool:
+        """Commit what was left over, then for as many owners as one short transaction holds. False if it aborted."""
+        if not self._sealed:
+            size = 0
+            for owner in owners:
+                self._sealed[owner] = outbox = owner.seal()
+                size += sum(len(record.value or b"") for record in outbox.records)
+                if size > _TRANSACTION_BYTES:
+                    break
+        if not (outboxes := list(self._sealed.values())):
+            return True
+        records = (record for outbox in outboxes for record in outbox.records)
+        offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
+        try:
+            self._writer.commit(records, offsets, self._member.fence())
+        except Aborted as reason:
+            log.debug("a transaction will be tried again: %s", reason)
+            self._monitor.aborted.inc()
+            return False
+        self._sealed.clear()
+        self._monitor.count(outboxes)
+        return True

@@ -1,0 +1,80 @@
+"""Moving models between a group's state topic and a single detector."""
+
+import time
+from collections import defaultdict, deque
+from contextlib import closing
+
+from streamdetect.detector import Detector
+from streamdetect.errors import ConfigError, StreamdetectError
+from streamdetect.kafka.clients import Member
+from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.placement import Placement
+from streamdetect.kafka.recovery import Recovery
+from streamdetect.kafka.snapshots import Note
+from streamdetect.kafka.task import Task
+from streamdetect.kafka.topics import Topics
+from streamdetect.settings import Settings
+
+
+def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> Detector:
+    """Every sensor as of its partition's last commit. Workers may be running."""
+    topics.require(topics.input, "input_topic")
+    topics.partitions = topics.require(topics.state, "group_id")  # the input may have grown since
+    with closing(Recovery(topics, rekeyed=Placement(topics).rekeyed, accept_gap=accept_gap)) as recovery:
+        parts = deque(recovery.task(partition, settings).detector for partition in range(topics.partitions))
+    while len(parts) > 1:  # in pairs, because absorbing copies both sides
+        parts.append(parts.popleft())
+        parts[-1].absorb(parts.popleft())
+    [whole] = parts
+    whole.reconfigure(whole.settings.model_copy(update={"limits": settings.limits}))  # not one partition's share
+    return whole
+
+
+def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: str, after: str | None = None) -> None:
+    """Give a group that has never run these models, and optionally the offsets of the group `after`."""
+    kafka, client = settings.kafka, topics.client
+    topics.prepare()
+    if kafka.trust_keys and topics.partitions > 1:
+        raise ConfigError("with kafka.trust_keys nothing says which partition a sensor is in, so it cannot be seeded")
+    taken = StreamdetectError(f"the group {kafka.group_id!r} has run before or is running; seed a new kafka.group_id")
+    every = range(topics.partitions)
+    with closing(client.reader(topics.input)) as reader:
+        committed = [reader.committed(topics.input, partition) for partition in every]
+    if any(map(Note.of, committed)):
+        raise taken
+    positions = _positions(topics, after) if after else {at: each.position for at, each in enumerate(committed) if each}
+    starts = topics.admin.watermarks(topics.input, every, high=kafka.start == "latest" and not after) | positions
+
+    placement = Placement(topics)
+    if placement.rekeyed or partitioner not in placement.candidates:
+        raise taken
+    placement.narrow([partitioner])
+    names = defaultdict(list)
+    for name in detector.sensors():
+        names[placement.home(name)].append(name)
+    outboxes = [Task(topics, at, detector.select(names[at]), Intake(settings), starts[at]).seal() for at in every]
+
+    # As a member, so that the broker fences this against a worker that starts meanwhile.
+    with closing(client.writer(f"{kafka.group_id}.seed")) as writer, closing(client.member()) as member:
+        if not _owns_all(member, topics.partitions, kafka.session_timeout.total_seconds()):
+            raise taken
+        records = (record for outbox in outboxes for record in outbox.records)
+        offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
+        writer.commit(records, offsets, member.fence())
+
+
+def _positions(topics: Topics, group: str) -> dict[int, int]:
+    client = type(topics.client)(topics.client.settings.model_copy(update={"group_id": group}))
+    with closing(client.reader(topics.input)) as reader:
+        found = {partition: reader.committed(topics.input, partition) for partition in range(topics.partitions)}
+    if not any(found.values()):
+        raise ConfigError(f"the group {group!r} has no offsets in {topics.input!r}")
+    return {partition: offset.position for partition, offset in found.items() if offset}
+
+
+def _owns_all(member: Member, partitions: int, seconds: float) -> bool:
+    deadline = time.monotonic() + 2 * seconds
+    while not member.joined and time.monotonic() < deadline:
+        member.poll()
+        time.sleep(0.02)
+    return len(member.owned) == partitions
