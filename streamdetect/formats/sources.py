@@ -33,8 +33,9 @@ BLOCK = 4 * 2**20
 MAX_JSON_DOCUMENT = 2**30
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# What Windows and spreadsheets write in. Among all that Python knows, a few accents fit too many.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# In order of preference. Among more code pages, a few accents in a file of numbers fit the wrong one as often as not.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD = 2**18
 _NOT_DATA = (b"#", b"//", b"```")
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|lp|line|parquet|pq|xlsx|xls|ods))?(\.gz)?$", re.I)
 
@@ -50,12 +51,12 @@ class Source:
     def rows(self) -> Iterator[Rows]:
         try:
             with ExitStack() as stack:
-                stream: Any = sys.stdin.buffer
-                if self._path != STANDARD_INPUT:
-                    stream = stack.enter_context(Path(self._path).open("rb", buffering=2**18))
-                on_disk = self._path != STANDARD_INPUT and stream.seekable()
+                named = self._path != STANDARD_INPUT
+                file: Any = stack.enter_context(open(self._path if named else sys.stdin.fileno(), "rb", closefd=named))
+                on_disk = named and file.seekable()
+                stream = io.BufferedReader(file, _HEAD)  # a second buffer, so that a look ahead waits for a pipe
                 if stream.peek(2)[:2] == b"\x1f\x8b":
-                    stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), 2**18), False
+                    stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), _HEAD), False
                 yield from self._rows_in(stream, on_disk)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from None
@@ -63,7 +64,7 @@ class Source:
             raise InputError(f"{self.name}: {error}") from None
 
     def _rows_in(self, stream: "io.BufferedReader", on_disk: bool) -> Iterator[Rows]:
-        head = stream.peek(2**18)
+        head = stream.peek(_HEAD)
         if head.startswith(b"PAR1"):
             table = parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))
         elif head.startswith(_WORKBOOKS):
@@ -84,31 +85,29 @@ class Source:
     def _blocks(self, stream: IO[bytes], head: bytes) -> Iterator[bytes]:
         """Whole lines of UTF-8, each ended by a line feed alone."""
         encoding = self._settings.encoding or self._encoding_of(head)
-        text = io.TextIOWrapper(stream, encoding)
         longest = self._settings.max_message_bytes
         try:
-            block = text.read(BLOCK).removeprefix("\ufeff")
-            # One JSON document may well be a single line.
-            longest = max(longest, MAX_JSON_DOCUMENT) if block.lstrip()[:1] in ("[", "{") else longest
-            while block:
-                if len(rest := text.readline(longest)) == longest:
-                    raise InputError(f"a line is over {longest:,} characters long; see max_message_bytes under [input]")
-                yield (block + rest).encode()
-                block = text.read(BLOCK)
+            with io.TextIOWrapper(stream, encoding) as text:
+                block = text.read(BLOCK).removeprefix("\ufeff")
+                if block.lstrip()[:1] in ("[", "{"):  # one JSON document may well be a single line
+                    longest = max(longest, MAX_JSON_DOCUMENT)
+                while block:
+                    if len(rest := text.readline(longest)) == longest:
+                        raise InputError(f"a line is longer than max_message_bytes under [input], {longest:,}")
+                    yield (block + rest).encode()
+                    block = text.read(BLOCK)
         except UnicodeError:
             raise InputError(f"it is not all {encoding} text; set encoding under [input]") from None
-        finally:
-            if not stream.closed:
-                text.detach()
 
     def _encoding_of(self, head: bytes) -> str:
         while head[-1:] >= b"\x80":  # do not end inside a character
             head = head[:-2]
-        if not (match := charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()):
+        matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1)
+        if not (fitting := [name for match in matches for name in match.could_be_from_charset]):
             raise InputError("it is neither text, Parquet nor a workbook; if it is text, set encoding under [input]")
-        if match.encoding != "utf_8":
-            self.notes.append(f"its encoding is taken to be {match.encoding}")
-        return match.encoding
+        if (encoding := min(fitting, key=_ENCODINGS.index)) != "utf_8":
+            self.notes.append(f"it is read as {encoding}; if names look wrong, set encoding under [input]")
+        return encoding
 
     def _documents(self, blocks: Iterator[bytes], first: bytes) -> Iterator[Rows]:
         """JSON Lines, line protocol, or one JSON document."""

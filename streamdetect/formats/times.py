@@ -139,7 +139,7 @@ def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None
             try:
                 return datetime.strptime(text, settings.time_format)
             except (ValueError, re.error):
-                if not text.endswith("Z"):  # the default form is always understood
+                if text[10:11] != "T" or not text.endswith(("Z", "+00:00")):  # the default form is always understood
                     return None
         elif NUMERIC.fullmatch(text):
             whole = text.lstrip("+-").isdigit() and abs(int(text)) < 2**63

@@ -50,13 +50,26 @@ def _sniff(lines: list[str]) -> str:
 
 def _frames(blocks: Iterator[bytes], separator: str, names: list[str], line: int) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys([*names, OVERFLOW], pl.String)
-    for block in blocks:
-        if b'"' in block and block.count(b'"') % 2:  # the block ends inside a field that spans lines
-            block += next(blocks, b"")
+    for block in _whole_rows(blocks):
         if block:
             frame = _split(block, separator, schema, line)
             line += len(frame)
             yield frame
+
+
+def _whole_rows(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Blocks that do not end inside a quoted field that spans lines."""
+    rest = b""
+    for block in blocks:
+        block = rest + block
+        end, quotes = len(block), block.count(b'"') if b'"' in block else 0
+        while quotes % 2:
+            start = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
+            end, quotes = start, quotes - block.count(b'"', start, end)
+        end = end or len(block)  # a stray quote must not hold up the whole file
+        yield block[:end]
+        rest = block[end:]
+    yield rest
 
 
 def _split(block: bytes, separator: str, schema: dict[str, type[pl.String]], line: int) -> pl.DataFrame:

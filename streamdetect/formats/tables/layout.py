@@ -99,7 +99,7 @@ def _time_columns(sample: pl.DataFrame) -> list[str]:
         return dated if set(dated) & set(named) else named[:1] or dated
     if dated:
         raise InputError(f"the time may be any of the columns {listed(dated)}; set time under [input]")
-    hint = "separator" if sample.width == 1 else "time"
+    hint = "encoding" if "\0" in "".join(sample.columns) else "separator" if sample.width == 1 else "time"
     raise InputError(f"no column holds the time, among {listed(sample.columns)}; set {hint} under [input]")
 
 

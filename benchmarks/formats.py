@@ -1,0 +1,146 @@
+"""Each payload, file format and frame, from bytes to readings, in CPU time beside the standard library's parsers."""
+
+import argparse
+import csv
+import gzip
+import io
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import fastavro
+import polars as pl
+
+from benchmarks.workload import fleet
+from streamdetect.formats.frames import frame_readings
+from streamdetect.formats.messages import MessageDecoder
+from streamdetect.formats.recordings import Recording
+from streamdetect.settings import Settings
+
+SENSORS = 1_000
+POLL = 5_000
+ISO = pl.from_epoch("timestamp").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+AVRO = {
+    "type": "record",
+    "name": "Reading",
+    "fields": [
+        {"name": name, "type": kind}
+        for name, kind in (("sensor", "string"), ("timestamp", "long"), ("c0", "double"), ("c1", "double"))
+    ],
+}
+
+
+def nanoseconds(work: Callable[[], object], rows: int) -> float:
+    """CPU time for each row, on all threads, in the best of three runs."""
+    spent = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        spent.append(time.process_time() - start)
+    return min(spent) / rows * 1e9
+
+
+def show(name: str, ours: float, peer_name: str, peer: float) -> None:
+    print(f"{name:42} {ours:8,.0f} ns a reading  {peer / ours:6.2f}x as fast as {peer_name}")
+
+
+def as_avro(row: dict) -> bytes:
+    body = io.BytesIO()
+    fastavro.schemaless_writer(body, AVRO, row)
+    return b"\0\0\0\0\1" + body.getvalue()
+
+
+def as_lines(frame: pl.DataFrame) -> list[bytes]:
+    return [f"plant,id={sensor} c0={a},c1={b} {at}000000000".encode() for sensor, at, a, b in frame.iter_rows()]
+
+
+def payloads(frame: pl.DataFrame, folder: Path) -> None:
+    def dumped(documents: list) -> list[bytes]:
+        return [json.dumps(document).encode() for document in documents]
+
+    def decode(messages: list[bytes]) -> None:
+        polls = (messages[first : first + POLL] for first in range(0, len(messages), POLL))
+        decoded = (decoder.decode(poll, [None] * len(poll), [-1] * len(poll), "readings") for poll in polls)
+        assert sum(len(each.readings) for each in decoded) == len(frame)
+
+    (folder / "schema.avsc").write_text(json.dumps(AVRO))
+    decoder = MessageDecoder(Settings.model_validate({"input": {"avro_schema": folder / "schema.avsc"}}))
+    rows = frame.with_columns(ISO).to_dicts()
+    metrics = [
+        {"fields": {"c0": a, "c1": b}, "name": "plant", "tags": {"id": sensor}, "timestamp": at}
+        for sensor, at, a, b in frame.iter_rows()
+    ]
+    default = dumped(rows)
+    kinds = {
+        "default JSON": default,
+        "default JSON, epoch times": dumped(frame.to_dicts()),
+        "default JSON, times with offsets": [text.replace(b'Z"', b'+02:00"') for text in default],
+        "JSON of 20 shapes, mixed": dumped([row | {f"extra{place % 20}": 1} for place, row in enumerate(rows)]),
+        "Telegraf JSON": dumped(metrics),
+        "Telegraf JSON, batched": dumped([{"metrics": metrics[at : at + 100]} for at in range(0, len(rows), 100)]),
+        "line protocol": as_lines(frame),
+        "Avro": list(map(as_avro, frame.to_dicts())),
+    }
+    peer = nanoseconds(lambda: all(map(json.loads, default)), len(frame))
+    for name, messages in kinds.items():
+        show(f"message: {name}", nanoseconds(partial(decode, messages), len(frame)), "json.loads alone", peer)
+
+
+def files(frame: pl.DataFrame, folder: Path) -> None:
+    def read(path: Path) -> None:
+        assert sum(map(len, Recording([path], Settings()).batches())) == len(frame)
+
+    def read_with_csv() -> None:
+        with path.open(newline="") as file:
+            rows = csv.reader(file)
+            next(rows)
+            for _, _, a, b in rows:
+                float(a), float(b)
+
+    dated = frame.with_columns(ISO)
+    european = frame.with_columns(pl.from_epoch("timestamp").dt.strftime("%d.%m.%Y %H:%M"))
+    long = dated.unpivot(index=["sensor", "timestamp"]).sort("timestamp")
+    writers = {
+        "CSV": dated.write_csv,
+        "CSV, epoch times": frame.write_csv,
+        "CSV, one sensor after another": dated.sort("sensor", "timestamp").write_csv,
+        "CSV, long": long.write_csv,
+        "CSV, day first and decimal commas": partial(european.write_csv, separator=";", decimal_comma=True),
+        "CSV, gzipped": lambda path: path.write_bytes(gzip.compress(dated.write_csv().encode(), 1)),
+        "JSON Lines": dated.write_ndjson,
+        "Parquet": frame.write_parquet,
+        "line protocol": lambda path: path.write_bytes(b"\n".join(as_lines(frame))),
+        "xlsx": dated.write_excel,
+    }
+    path = folder / "readings.xlsx"  # the workbook's writer insists on the suffix, and nothing else minds it
+    dated.write_csv(path)
+    peer = nanoseconds(read_with_csv, len(frame))
+    for name, write in writers.items():
+        write(path)
+        show(f"file: {name}", nanoseconds(partial(read, path), len(frame)), "csv alone", peer)
+
+
+def frames(rows: int) -> None:
+    for sensors in (1, 1_000, 100_000):
+        frame = fleet(sensors, max(rows // sensors, 1))
+        peer = nanoseconds(frame.rows, len(frame))
+        for name, table in (("Polars", frame), ("pandas", frame.to_pandas())):
+            ours = nanoseconds(partial(frame_readings, table, Settings()), len(frame))
+            show(f"frame: {name}, {sensors:,} sensors", ours, "listing its rows", peer)
+
+
+def main(rows: int = 200_000) -> None:
+    frame = fleet(SENSORS, rows // SENSORS, channels=2)
+    with tempfile.TemporaryDirectory() as folder:
+        payloads(frame, Path(folder))
+        files(frame, Path(folder))
+    frames(5 * rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=200_000)
+    main(parser.parse_args().rows)

@@ -1,0 +1,242 @@
+"""One set of readings, saved in every way that we know of, must read back the same."""
+
+import gzip
+import io
+import json
+from datetime import timedelta
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from streamdetect.errors import InputError
+from streamdetect.formats import sources
+from streamdetect.formats.recordings import Recording
+from tests.formats.reading import NOON, recorded, recording_of, settings
+
+CLEAN = [
+    (sensor, NOON + timedelta(hours=9 * step), {"heat": 20.25 + step, "power": 1500.5 - 40 * step})
+    for step in range(40)
+    for sensor in ("Kühler", "pump 2")
+]
+FRAME = pl.DataFrame([{"sensor": sensor, "timestamp": time, **values} for sensor, time, values in CLEAN])
+HEADER = "sensor,timestamp,heat,power"
+
+
+def rows(template, header=HEADER, readings=CLEAN):
+    lines = (
+        template.format(s=s, t=t, e=int(t.timestamp()), n=n, **values) for n, (s, t, values) in enumerate(readings)
+    )
+    return "\n".join([header, *lines] if header else lines) + "\n"
+
+
+def binary(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def workbook(*sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yyyy hh:mm", "remove_timezone": True}) as book:
+        for cells in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(cells):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()
+
+
+ROW = "{s},{t:%FT%TZ},{heat},{power}"
+CSV = rows(ROW)
+JSONL = rows('{{"power": "{power}", "sensor": "{s}", "ts": {e}000, "heat": {heat}}}', None)
+LONG = "{s},{e},heat,{heat}\n{s},{e},power,{power}"
+SHEET = [FRAME.columns, *FRAME.rows()]
+SAVED = {
+    "clean": CSV,
+    "windows": ("\ufeff" + CSV).replace("\n", "\r\n"),
+    "old mac": CSV.replace("\n", "\r"),
+    "utf-16 tabs": CSV.replace(",", "\t").encode("utf-16"),
+    "cp1252": CSV.encode("cp1252"),
+    "decomposed accents": CSV.replace("ü", "u\u0308"),
+    "gzip": gzip.compress(CSV.encode()),
+    "bars": CSV.replace(",", "|"),
+    "decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": rows('{s},{e},"{heat}","{power}"').replace(".", ","),
+    "thousands": rows('{s},{e},{heat},"{power:,}"'),
+    "thousands points": rows("{s};{e};{heat};{power:_}", HEADER.replace(",", ";")).replace(".", ",").replace("_", "."),
+    "units in cells": rows("{s},{e},{heat} °C,{power} W"),
+    "padded and quoted": rows('"{s}", "{t:%F %T}", "{heat}", "{power}"', '"sensor", "timestamp", "heat", "power"'),
+    "title and units": rows(ROW, f"Export\nDate,2026-04-01\nInterval,60\n\n{HEADER}\n,UTC,°C,W"),
+    "unusual names under a title": rows(ROW, "Export of\nMade,2026-04-01 10:00\nsensor,when,heat,power\n,,°C,W"),
+    "blank lines and comments": CSV.replace("\n", "\n\n", 5).replace("\n", "\n  \n# note\n", 1) + ",,,\n",
+    "joined files": rows(ROW, readings=CLEAN[:30]) + rows(ROW, readings=CLEAN[30:]),
+    "newest first": rows(ROW, readings=CLEAN[::-1]),
+    "date and time apart": rows("{t:%d.%m.%Y};{t:%H.%M.%S};{s};{heat};{power};;", "Date;Time;DEVICE ID;heat;power;;"),
+    "pandas index and label": rows("{n}," + ROW + ",0", f",{HEADER},label"),
+    "row numbers and notes": rows("{n}," + ROW + ',"a\nb, c"', f"Index,{HEADER},note"),
+    "a second time": rows(ROW + ",{e}", f"{HEADER},epoch"),
+    "unusual sensor column": rows(ROW, "room,timestamp,heat,power"),
+    "long": rows(LONG, "device,time,metric,value"),
+    "long, unusual names": rows(LONG, "device,time,what,value"),
+    "long, channel after channel": rows("{s},{e},heat,{heat},192", "asset,time,name,value,quality")
+    + rows("{s},{e},power,{power},192", None),
+    "campbell": rows(
+        '"{t:%F %T}",{n},"{s}",{heat},{power}',
+        '"TOA5","Hill","CR1000","1","Std.32","CPU:a.CR1","9","Hourly"\n"TIMESTAMP","RECORD","station","heat","power"\n'
+        '"TS","RN","","Deg C","W"\n"","","Smp","Avg","Avg"',
+    ),
+    "influx": "\n".join(
+        rows(
+            f",,{table},2026-01-01T00:00:00Z,{{t:%FT%TZ}},{{{field}}},{field},{{s}}",
+            "#group,false,false,true,false,false,true,true\n#datatype,string,long,dateTime:RFC3339,dateTime,double,"
+            "string,string\n#default,_result,,,,,,\n,result,table,_start,_time,_value,_field,_measurement",
+        )
+        for table, field in enumerate(("heat", "power"))
+    ),
+    "json lines": JSONL,
+    "json array": json.dumps(list(map(json.loads, JSONL.splitlines())), indent=2),
+    "json document": json.dumps({"feeds": list(map(json.loads, JSONL.splitlines()))}),
+    "json pairs": rows(
+        '{{"device": "{s}", "ts": {e}, "name": "heat", "value": {heat}}}\n\n'
+        '{{"device": "{s}", "ts": {e}, "name": "power", "value": {power}}}',
+        None,
+    ),
+    "line protocol": rows("{s} heat={heat} {e}\n{s} power={power} {e}", "# DML").replace("pump 2", r"pump\ 2"),
+    "parquet": binary(FRAME.write_parquet),
+    "gzipped parquet": gzip.compress(binary(FRAME.write_parquet)),
+    "xlsx": workbook(SHEET),
+    "xlsx after notes": workbook([["Notes"], ["None yet"]], [["Title"], [], *SHEET]),
+    "xlsx, date and time apart": workbook(
+        [["sensor", "Date", "Time", "heat", "power"], *([s, t.date(), t.time(), *v.values()] for s, t, v in CLEAN)]
+    ),
+}
+
+
+@pytest.mark.parametrize("block", [2**20, 900])
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
+    monkeypatch.setattr(sources, "BLOCK", block)
+    recording = recording_of(tmp_path, SAVED[way], name="export.dat")
+    assert recorded(recording) == CLEAN
+    assert not recording.rejected
+    assert recording.rows in (len(CLEAN), 2 * len(CLEAN))
+    assert any("the time is in" in choice for choice in recording.choices)
+
+
+@pytest.mark.parametrize(
+    ("text", "sensor", "values"),
+    [
+        ("timestamp,value\n2026-03-01 12:00:00,1", "probe", {"value": 1}),
+        ("datetime;Flow;anomaly;changepoint\n2026-03-01 12:00:00;1.5;0.0;0.0", "probe", {"Flow": 1.5}),
+        ("created_at,entry_id,field1,field2,status\n2026-03-01 12:00:00 UTC,7,1,,", "probe", {"field1": 1}),
+        ("entity_id,state,last_changed\nswitch.fan,on,2026-03-01T12:00:00.000Z", "switch.fan", {"state": 1}),
+        ('sep=;\n"Series";"Time";"Value"\n"P-1";"2026-03-01T13:00:00+01:00";1', "P-1", {"Value": 1}),
+        ("TagName,DateTime,Value,Quality\nFT101.PV,2026-03-01 12:00:00.000,1,Good", "FT101.PV", {"Value": 1}),
+        ("Time,Humidity\n2026-03-01 12:00:00,45%", "probe", {"Humidity": 45}),
+        ("time,a,a,ok\n1772366400,1,2,TRUE", "probe", {"a": 1, "a_2": 2, "ok": 1}),
+        ("sensor,time,v\n007,1772366400,1", "007", {"v": 1}),
+        ("# time,v\n1.7723664e+09,1", "probe", {"v": 1}),
+        ('{"topic": "hall/t", "payload": 1, "_msgid": "a", "timestamp": 1772366400000}', "hall/t", {"payload": 1}),
+    ],
+)
+def test_exports_of_other_tools(tmp_path, text, sensor, values):
+    assert recorded(recording_of(tmp_path, text)) == [(sensor, NOON, values)]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint", "mend"),
+    [
+        (rows(ROW, None), "no header row", {"columns": HEADER.split(",")}),
+        (rows(ROW, "a,b,c,d\nsensor,when,heat,power"), "row 1 or 2; set header_row", {"header_row": 2}),
+        (rows("{s},{e},{heat},{power}", "sensor,k,heat,power"), "set time", {"time": "k"}),
+        (rows(ROW + ",{t:%F}", "sensor,from,heat,power,to"), "'from', 'to'; set time", {"time": "from"}),
+        (rows("{s},{t:%Y %j %Hh},{heat},{power}"), "time_format", {"time_format": "%Y %j %Hh"}),
+        (CSV.replace(",", "~"), "set separator", {"separator": "~"}),
+        (CSV.encode("utf-16-le"), "set encoding", {"encoding": "utf-16-le"}),
+        (workbook(SHEET, SHEET), "choose one with sheet", {"sheet": "Sheet2"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_doubtful_file_names_the_setting_that_then_reads_it(tmp_path, content, complaint, mend):
+    with pytest.raises(InputError, match=complaint):
+        recorded(recording_of(tmp_path, content))
+    assert recorded(recording_of(tmp_path, content, settings(**mend))) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "empty"),
+        (HEADER, "no data rows"),
+        ("time,v\n1772366400,1,5\n1772366460,2,5\n", "row 2: it has more fields than the header"),
+        ("time,v\n1772366400,900 W\n1772366460,1.2 kW\n", "mixes the units 'W' and 'kW'"),
+        ("time,v\n12:00:00,1\n12:01:00,2\n", "no column holds their dates"),
+        ("time,v\n46082.5,1\n", 'time_unit = "excel" or "s"'),
+        ('time,v\n1772366400,1\n1772366460,"2\n1772366520,3\n', "quotes in row 3"),
+        ("time,a,b\n1772366400,1,2\ntime,b,a\n1772366460,2,1\n", "row 3 starts a table with other columns"),
+        (gzip.compress(CSV.encode())[:-30], "ended before"),
+        (SAVED["parquet"][:-30], "Parquet"),
+        (SAVED["xlsx"][:-30], "workbook"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, complaint):
+    with pytest.raises(InputError, match=rf"probe\.csv: .*{complaint}"):
+        recorded(recording_of(tmp_path, content))
+
+
+def test_a_comma_before_three_digits_is_never_guessed(tmp_path):
+    text = "time;v\n1772366400;1,234\n"
+    with pytest.raises(InputError, match=r"'1,234' in the column 'v'.*set decimal"):
+        recorded(recording_of(tmp_path, text))
+    assert recorded(recording_of(tmp_path, text, settings(decimal=",")))[0][2] == {"v": 1.234}
+    assert recorded(recording_of(tmp_path, text, settings(decimal=".")))[0][2] == {"v": 1234}
+    assert recorded(recording_of(tmp_path, "time;v;w;x\n1772366400;1,234;0,5;1.234\n"))[0][2] == {
+        "v": 1.234,
+        "w": 0.5,
+        "x": 1234,
+    }
+
+
+def test_missing_is_missing_and_bad_rows_are_counted(tmp_path):
+    cells = ["1", "NaN", "inf", "unavailable", "", "null", "#DIV/0!", "1e308", "2"]
+    text = "sensor,time,v\n" + "".join(f"a,{1772366400 + n},{cell}\n" for n, cell in enumerate(cells))
+    recording = recording_of(tmp_path, text + ",1772366500,1\na,soon,1\na,,1\n")
+    assert [values["v"] for _, _, values in recorded(recording)] == [1, 1e308, 2]
+    assert (recording.rows, recording.rejected) == (12, {"no_values": 6, "no_sensor": 1, "bad_time": 1, "no_time": 1})
+    assert "row 12: 'soon'" in recording.examples["bad_time"]
+    assert any("'#DIV/0!'" in choice for choice in recording.choices)
+
+
+def test_a_column_that_fills_late_is_a_channel_of_those_who_fill_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 200)
+    text = "sensor,time,v,w\n" + "a,1772366400,1,\n" * 50 + "b,1772366400,,2\n"
+    assert recorded(recording_of(tmp_path, text)) == [("a", NOON, {"v": 1})] * 50 + [("b", NOON, {"w": 2})]
+
+
+def test_files_are_merged_and_named(tmp_path):
+    (tmp_path / "a.b.csv.gz").write_bytes(gzip.compress(b"time,v\n1772366400,1\n1772366402,3\n"))
+    (tmp_path / "c.jsonl").write_text('{"time": 1772366401, "v": 2}\n')
+    paths = sorted(tmp_path.iterdir())
+    assert [(s, v["v"]) for s, _, v in recorded(Recording(paths, settings()))] == [("a.b", 1), ("c", 2), ("a.b", 3)]
+    named = recorded(Recording(paths, settings(), sensor="x", as_arrived=True))
+    assert [(s, v["v"]) for s, _, v in named] == [("x", 1), ("x", 3), ("x", 2)]
+
+
+def test_one_sensor_can_be_picked_out(tmp_path):
+    assert recorded(recording_of(tmp_path, CSV, sensor="pump 2")) == CLEAN[1::2]
+    with pytest.raises(InputError, match="no sensor 'pump 3'"):
+        recorded(recording_of(tmp_path, CSV, sensor="pump 3"))
+
+
+def test_the_default_form_is_read_under_settings_for_another(tmp_path):
+    using = settings(sensor="device.id", time="at", time_format="%d%m%y", channels="data.*")
+    assert recorded(recording_of(tmp_path, CSV, using)) == CLEAN
+    assert recorded(recording_of(tmp_path, FRAME.write_ndjson(), using)) == CLEAN
+
+
+def test_labels_follow_their_rows(tmp_path):
+    recording = recording_of(tmp_path, "time,v,fault\n1772366460,2,leak\n1772366400,1,normal\n", label="fault")
+    assert recording.labels().rows() == [("probe", NOON, 0), ("probe", NOON + timedelta(minutes=1), 1)]
+    recording = recording_of(tmp_path, '{"time": 1772366400, "v": 1, "anomaly": true}')
+    assert (recording.labels().rows(), recorded(recording)) == ([("probe", NOON, 1)], [("probe", NOON, {"v": 1})])
+    assert recording_of(tmp_path, CSV).labels() is None
