@@ -43,16 +43,24 @@ services:
 
   worker:
     <<: *streamdetect
+    command: [run, --config, /etc/streamdetect/plant.toml]
+    volumes:
+      - .:/etc/streamdetect:ro # the folder, so that the worker sees an edited file and reloads it
     restart: unless-stopped
     stop_grace_period: 1m # for the last snapshots
     ports:
       - 127.0.0.1::9464
 
+  # Two healthy weeks at once, then an hour of the plant's life each second.
   simulator:
     <<: *streamdetect
     entrypoint: [sh, -c]
     command:
-      - streamdetect demo --recording plant.csv > /dev/null && exec streamdetect publish plant.csv --speed 10000
+      - >-
+        streamdetect simulate past.csv --weeks 2 &&
+        streamdetect simulate future.csv --after 2 --weeks 52 &&
+        streamdetect publish past.csv &&
+        exec streamdetect publish future.csv --speed 3600
     healthcheck:
       disable: true
 

@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
+from streamdetect.cli.options import Config, Overrides, check_outputs
 from streamdetect.cli.publish import report_rejected
-from streamdetect.cli.run import Config
+from streamdetect.cli.terminal import say
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="The recording to write: .jsonl, .jsonl.gz, .csv or .parquet.")],
     config: Config = None,
+    overrides: Overrides = None,
     follow: Annotated[bool, typer.Option("--follow", help="Go on with new messages until interrupted.")] = False,
 ) -> None:
     """Save what the input topic holds as a recording that `replay` reads. The group is not disturbed."""
@@ -20,10 +22,11 @@ def command(
     from streamdetect.kafka.topics import connect
     from streamdetect.settings import load_settings
 
-    settings = load_settings(config)
+    check_outputs([config], [file])
+    settings = load_settings(config, overrides=overrides or ())
     recorder = Recorder(file, settings)
     with connect(settings) as topics:
         topics.require(topics.input, "input_topic")
         recorder.save(streams.follow(topics, topics.input, from_start=True, until_end=not follow))
-    typer.echo(f"Recorded {recorder.readings:,} readings in {file}.", err=True)
+    say(f"Recorded {recorder.readings:,} readings in {file}.")
     report_rejected(recorder.rejected)

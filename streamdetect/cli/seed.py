@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
+from streamdetect.cli.options import Config, Overrides
 from streamdetect.cli.publish import Partitions
-from streamdetect.cli.run import Config
+from streamdetect.cli.terminal import say
 
 
 def command(
     state: Annotated[Path, typer.Argument(help="From `replay --save-state` or `export`.")],
     config: Config = None,
+    overrides: Overrides = None,
     partitioner: Annotated[
         Literal["murmur2", "crc32", "fnv1a"],
         typer.Option(help="The producers' partitioner: Java's, librdkafka's or Sarama's. If wrong, input is re-keyed."),
@@ -25,11 +27,11 @@ def command(
     from streamdetect.kafka.transfer import seed
     from streamdetect.settings import load_settings
 
-    settings = load_settings(config)
+    settings = load_settings(config, overrides=overrides or ())
     detector = Detector.load(state)
     with connect(settings) as topics:
         if partitions:
             topics.ensure(topics.input, partitions)
         seed(topics, settings, detector, partitioner, after)
     sensors, group = detector.census().sensors, settings.kafka.group_id
-    typer.echo(f"Seeded {group!r} with {sensors:,} sensors in {topics.partitions} partitions.", err=True)
+    say(f"Seeded {group!r} with {sensors:,} sensors in {topics.partitions} partitions.")

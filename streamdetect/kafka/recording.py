@@ -4,6 +4,7 @@ import gzip
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -15,6 +16,7 @@ from streamdetect.files import replacing
 from streamdetect.formats.messages import encode
 from streamdetect.kafka.clients import Messages
 from streamdetect.kafka.intake import Intake
+from streamdetect.replay.scores import spreadsheet_safe
 from streamdetect.settings import Settings
 
 
@@ -28,7 +30,7 @@ class Recorder:
         self.readings = 0
         self.rejected: Counter[str] = Counter()
 
-    def save(self, polls: Iterable[tuple[int, Messages]]) -> None:
+    def save(self, polls: Iterable[dict[int, Messages]]) -> None:
         suffix = self._path.suffix.lower()
         with replacing(self._path) as file:
             if suffix not in (".csv", ".parquet"):
@@ -41,10 +43,23 @@ class Recorder:
                 with draft.open("wb") as lines:
                     self._write_lines(polls, lines)
                 table = pl.scan_ndjson(draft, infer_schema_length=None)
-                table.sink_csv(file) if suffix == ".csv" else table.sink_parquet(file)
+                if suffix == ".csv":
+                    self._refuse_formulas(table)
+                    table.sink_csv(file)
+                else:
+                    table.sink_parquet(file)
 
-    def _write_lines(self, polls: Iterable[tuple[int, Messages]], file: BinaryIO | gzip.GzipFile) -> None:
-        for partition, messages in polls:
+    def _refuse_formulas(self, table: pl.LazyFrame) -> None:
+        """Escaping such a name would change it, and with it the replay."""
+        sensors = table.select("sensor").unique().collect(engine="streaming").to_series()
+        names = pl.DataFrame({"name": [*sensors, *table.collect_schema()]})
+        if not spreadsheet_safe(names).equals(names):
+            raise InputError(
+                f"{self._path}: a spreadsheet would run one of the names as a formula; use .parquet or .jsonl"
+            )
+
+    def _write_lines(self, polls: Iterable[dict[int, Messages]], file: BinaryIO | gzip.GzipFile) -> None:
+        for partition, messages in chain.from_iterable(poll.items() for poll in polls):
             batch = self._intake.read(partition, messages)
             self.readings += len(batch.readings)
             self.rejected.update(letter.reason for letter in batch.dead_letters)

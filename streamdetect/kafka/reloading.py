@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from pathlib import Path
 
 from streamdetect.errors import ConfigError
@@ -12,10 +13,10 @@ _LOOK_SECONDS = 1.0
 
 
 class ConfigWatch:
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None, overrides: list[str]) -> None:
+        self._path, self._load = path, partial(load_settings, path, overrides=overrides)
         self._loaded = self._seen = self._content()
-        self.settings = load_settings(path)
+        self.settings = self._load()
         self._next_look = 0.0
         self._asked = False
 
@@ -34,7 +35,7 @@ class ConfigWatch:
             return False
         self._loaded = self._seen
         try:
-            settings = load_settings(self._path)
+            settings = self._load()
         except ConfigError as error:
             log.error("the old settings stay in force: %s", error)
             return False

@@ -35,8 +35,8 @@ def publish(topics: Topics, batches: Iterable[Readings], speed: float | None = N
                 start = end
 
 
-def follow(topics: Topics, topic: str, *, from_start: bool, until_end: bool) -> Iterator[tuple[int, Messages]]:
-    """A topic's committed messages with their partition, until interrupted or until its present end is passed."""
+def follow(topics: Topics, topic: str, *, from_start: bool, until_end: bool) -> Iterator[dict[int, Messages]]:
+    """A topic's committed messages by partition, until interrupted or until its present end is passed."""
     every, stopping = range(topics.admin.partitions(topic)), stop_requested()
     firsts, ends = (topics.admin.watermarks(topic, every, high=high) for high in (False, True))
     with closing(topics.client.reader(topic)) as reader:
@@ -47,4 +47,4 @@ def follow(topics: Topics, topic: str, *, from_start: bool, until_end: bool) -> 
                 if until_end:
                     raise KeyboardInterrupt  # what was asked for is not complete
                 return
-            yield from reader.poll(0.1).items()
+            yield reader.poll(0.1)

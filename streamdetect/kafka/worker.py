@@ -6,7 +6,6 @@ import signal
 import time
 import uuid
 from contextlib import ExitStack
-from pathlib import Path
 from threading import Event
 
 from streamdetect.detector import compile_core
@@ -24,8 +23,8 @@ _LEAST_PATIENCE_SECONDS = 60.0
 
 
 class Worker:
-    def __init__(self, config: Path | None, *, accept_gap: bool = False, until_end: bool = False) -> None:
-        self._config = ConfigWatch(config)
+    def __init__(self, config: ConfigWatch, *, accept_gap: bool = False, until_end: bool = False) -> None:
+        self._config = config
         self._accept_gap, self._until_end = accept_gap, until_end
         kafka = self._config.settings.kafka
         # One id for the life of the process: each session thereby settles the transaction that the last left open.

@@ -21,7 +21,7 @@ def _dotted(table: Any) -> Any:
     """TOML reads an unquoted `linger.ms = 5` as nested tables. Values become text, which is what a secret holds."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{inner}": text for inner, text in _dotted(value).items()}

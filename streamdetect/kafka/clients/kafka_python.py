@@ -100,7 +100,10 @@ def _construct(role: Any, config: dict[str, Any]) -> Any:
     except errors.KafkaTimeoutError as timeout:
         for each in networks:  # a failed constructor leaves its thread and sockets behind, at every retry
             _close(each.close)
-        raise next(filter(_is_refusal, failures.reasons), [*failures.reasons, timeout][0]) from None
+        reason = next(filter(_is_refusal, failures.reasons), [*failures.reasons, timeout][0])
+        if config["sasl_mechanism"] and "socket disconnected" in str(reason):  # the client often loses the answer
+            raise Disconnected("the broker hung up, as it does after a wrong SASL user or password") from None
+        raise reason from None
     except (OSError, ValueError) as error:
         raise ConfigError(f"kafka-python refuses the settings: {error}") from None
     finally:
@@ -251,9 +254,8 @@ class Member(interface.Member, kafka.ConsumerRebalanceListener):  # type: ignore
     def __init__(self, consumer: Any, topic: str) -> None:
         super().__init__()
         self._consumer = consumer
-        # Without this the first assignment is often made before the topic is known, and so is empty.
-        _watched(lambda: consumer.partitions_for_topic(topic))
         consumer.subscribe([topic], listener=self)
+        _watched(consumer.topics)  # or else the first assignment is often made before the topic is known, and is empty
 
     def on_partitions_assigned(self, assigned: set[Any]) -> None:
         # Nothing is read through this consumer. With a position of its own it does not even ask for the group's.
@@ -274,6 +276,8 @@ class Member(interface.Member, kafka.ConsumerRebalanceListener):  # type: ignore
         deadline = time.monotonic() + REQUEST_SECONDS / 4
         self._consumer.poll(1)
         while not (stable := self._membership()[0] is not None) and not self._lost and time.monotonic() < deadline:
+            # It also forgets a join that new metadata began, if the poll ends first, and would then wait for good.
+            self._consumer._coordinator.request_rejoin()
             self._consumer.poll(100)
         self.joined |= stable
 
