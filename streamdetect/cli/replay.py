@@ -93,7 +93,7 @@ def command(
             if state_file:
                 state_file.write(detector.to_bytes())
             if page and report:
-                page.write(report, detector)
+                page.write(report, detector, title=", ".join(path.name for path in files[:3]))
     except OSError as error:
         raise StreamdetectError(f"an output could not be written: {error}") from None
     for line in closing.lines(data):

@@ -29,7 +29,7 @@ SENSOR = _names(
 # These can as well mean something else, so they count only when they hold text and nothing better names the sensor.
 MAYBE_SENSOR = _names(
     "series seriesid entity statisticid asset machine meter station equipment tagname tag tagid pointname item "
-    "host hostname node topic"
+    "host hostname node topic location room site"
 )
 CHANNEL = _names("channel channelname field metric metricname variable parameter measurename measurement signal name")
 VALUE = _names("value val state reading measurevalue wert valeur valor")
@@ -40,14 +40,16 @@ ABOUT_VALUE = _names("quality qualitycode status statuscode table id unit units"
 
 
 @lru_cache(maxsize=4_096)
-def _bare(name: str) -> str:
-    """`"Date Time, GMT+02:00"` and `"date_time (UTC)"` are both `datetime`."""
-    return name if name == "#" else re.sub(r"[\W_]+", "", re.split(r"[(\[,]", name.casefold())[0])
+def _bare(name: str, qualified: bool) -> str:
+    """`date_time` is `datetime`, and so is `Date Time, GMT+02:00` where a name may be `qualified`."""
+    name = re.split(r"[(\[,]", name)[0] if qualified else name
+    return name if name == "#" else re.sub(r"[\W_]+", "", name.casefold())
 
 
 def usual(names: Iterable[str], among: Sequence[str]) -> list[str]:
     """The names that are `among` the usual ones, best first, whatever their order."""
-    found = [(among.index(bare), name != bare, name) for name in names if (bare := _bare(name)) in among]
+    qualified = among in (TIME, DATE, VALUE)  # "Time (UTC)" is the time, but "Sensor (A)" is a channel
+    found = [(among.index(bare), name != bare, name) for name in names if (bare := _bare(name, qualified)) in among]
     return [name for *_, name in sorted(found)]
 
 

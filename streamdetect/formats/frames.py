@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from streamdetect.errors import InputError
-from streamdetect.formats.reasons import advice
+from streamdetect.formats.reasons import advice, listed
 from streamdetect.formats.rows import combine_neighbours, is_newest_first, with_distinct_names
-from streamdetect.formats.tables.layout import find_layout, listed
+from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.reader import TableReader
 from streamdetect.formats.tables.table import flat
 from streamdetect.formats.zones import Zones

@@ -1,5 +1,7 @@
 """Why a message or a row yields no reading, and what mends it."""
 
+from collections.abc import Sequence
+
 from streamdetect.errors import StreamdetectError
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH
 
@@ -49,3 +51,7 @@ def quoted(value: object) -> str:
     """A user's value as it stands in a message to them: short, on one line, and harmless to a terminal."""
     text = str(value)
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -11,10 +11,9 @@ import polars as pl
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
-from streamdetect.formats.reasons import advice, quoted
+from streamdetect.formats.reasons import advice, listed, quoted
 from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, is_newest_first, renumber, take
 from streamdetect.formats.sources import Source
-from streamdetect.formats.tables.layout import listed
 from streamdetect.formats.zones import Zones
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings

@@ -20,10 +20,9 @@ from streamdetect.errors import InputError
 from streamdetect.formats.payloads import documents, line_protocol
 from streamdetect.formats.payloads.collector import Context
 from streamdetect.formats.payloads.reader import PayloadReader
-from streamdetect.formats.reasons import Unusable, quoted
+from streamdetect.formats.reasons import Unusable, listed, quoted
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.delimited import delimited_table
-from streamdetect.formats.tables.layout import listed
 from streamdetect.formats.tables.reader import read_table
 from streamdetect.formats.tables.table import parquet_table
 from streamdetect.settings.input import InputSettings
@@ -124,20 +123,17 @@ class Source:
 
 def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:
     """Batches of messages, with the number of each one's line or item."""
-    if first[:1] in b"[{" and (first[:1] == b"[" or not first.rstrip(b",").endswith(b"}")):
-        whole = b"".join(blocks)
-        try:
-            document = documents.parse_json(re.sub(rb"(?m)^(//|```).*", b"", whole))
-        except Unusable:
-            if first in (b"[", b"{") or b"\n" not in whole.strip():
-                raise
-            blocks = iter([whole])  # lines after all, of arrays or with the first one cut short
-        else:
-            items = document if isinstance(document, list) else [document]
+    if first.startswith(b"[") or (first.startswith(b"{") and not first.rstrip(b",").endswith(b"}")):
+        whole = bytearray()
+        for block in blocks:
+            whole += re.sub(rb"(?m)^(//|```).*", b"", block)
+            if len(whole) > MAX_JSON_DOCUMENT:
+                raise InputError(f"a JSON document may have {MAX_JSON_DOCUMENT:,} bytes; save it as JSON Lines")
+        if items := _items(bytes(whole), first):
             for start in range(0, len(items), 50_000):
-                batch = list(map(msgspec.json.encode, items[start : start + 50_000]))
-                yield range(start + 1, start + 1 + len(batch)), batch
+                yield range(start + 1, len(items) + 1), items[start : start + 50_000]
             return
+        blocks = iter([bytes(whole)])
     line = 1
     for block in blocks:
         lines = block.removesuffix(b"\n").split(b"\n")
@@ -148,6 +144,20 @@ def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int]
             kept = {number: text for number, text in stripped if text and not text.startswith(_NOT_DATA)}
             yield list(kept), list(kept.values())
         line += len(lines)
+
+
+def _items(whole: bytes, first: bytes) -> list[bytes]:
+    """The items of an array, or the one document; nothing if it is lines after all, of arrays or starting cut short."""
+    try:
+        return list(map(bytes, msgspec.json.decode(whole, type=list[msgspec.Raw])))
+    except (msgspec.DecodeError, RecursionError):
+        try:
+            documents.parse_json(whole)
+        except Unusable:
+            if first in (b"[", b"{") or b"\n" not in whole.strip():
+                raise
+            return []
+        return [whole]
 
 
 def _describe(reader: PayloadReader, message: bytes, default_sensor: str) -> str:

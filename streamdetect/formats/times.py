@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
+from itertools import repeat
+from operator import floordiv, itemgetter, sub
 from typing import Any
 
 import numpy as np
@@ -44,7 +46,7 @@ def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
     """Texts, numbers and datetimes as times. Those that are none, or fall outside 1900 to 2200, are UNREADABLE."""
     count, kinds = len(values), set(map(type, values))
     if not settings.time_format:
-        if kinds == {str} and (times := _uniform_iso(values)):
+        if kinds == {str} and (times := _uniform_iso(values) or _zoned_iso(values)):
             return times
         if kinds == {float} or (kinds == {int} and min(values) > -(2**63) and max(values) < 2**63):
             return from_numbers(np.array(values), settings.time_unit), np.full(count, settings.time_unit == "excel")
@@ -187,3 +189,15 @@ def _uniform_iso(texts: Sequence[str]) -> Times | None:
         return in_range(local.astype("datetime64[us]").view(np.int64)), np.full(len(texts), not shape[1])
     except ValueError:
         return None
+
+
+def _zoned_iso(texts: Sequence[str]) -> Times | None:
+    """The next fastest way, when every text is ISO 8601 with a zone."""
+    try:
+        if set(map(itemgetter(13), texts)) != {":"}:
+            return None
+        spans = map(sub, map(datetime.fromisoformat, texts), repeat(_UTC_EPOCH))
+        micros = np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(texts))
+    except (IndexError, TypeError, ValueError):
+        return None
+    return in_range(micros), np.zeros(len(texts), bool)

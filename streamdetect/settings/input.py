@@ -73,7 +73,7 @@ class InputSettings(Section):
     decimal: Literal[".", ","] | None = None
     """The decimal mark in a table's numbers."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    """The encoding of text files, as in `"cp1252"`."""
+    """The encoding of text files, as in `"cp1251"`. UTF-8, UTF-16 and Windows-1252 need no setting."""
     sheet: Name | None = None
     """The sheet of a workbook. By default the only one that holds readings."""
     schema_registry: Annotated[str, AfterValidator(_plain_url)] | None = None
@@ -83,4 +83,4 @@ class InputSettings(Section):
     avro_schema: Path | None = None
     """A file with the writer's Avro schema, used in place of a registry. Relative to the configuration file."""
     max_message_bytes: Annotated[int, Field(ge=1)] = 8 * 2**20
-    """A longer message, or line of a file, is refused."""
+    """A longer message, or line of a text table, is refused."""

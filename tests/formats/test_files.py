@@ -74,7 +74,7 @@ SAVED = {
     "pandas index and label": rows("{n}," + ROW + ",0", f",{HEADER},label"),
     "row numbers and notes": rows("{n}," + ROW + ',"a\nb, c"', f"Index,{HEADER},note"),
     "a second time": rows(ROW + ",{e}", f"{HEADER},epoch"),
-    "unusual sensor column": rows(ROW, "room,timestamp,heat,power"),
+    "unusual sensor column": rows(ROW, "thing,timestamp,heat,power"),
     "long": rows(LONG, "device,time,metric,value"),
     "long, unusual names": rows(LONG, "device,time,what,value"),
     "long, channel after channel": rows("{s},{e},heat,{heat},192", "asset,time,name,value,quality")
@@ -133,6 +133,9 @@ def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
         ("TagName,DateTime,Value,Quality\nFT101.PV,2026-03-01 12:00:00.000,1,Good", "FT101.PV", {"Value": 1}),
         ("Time,Humidity\n2026-03-01 12:00:00,45%", "probe", {"Humidity": 45}),
         ("time,a,a,ok\n1772366400,1,2,TRUE", "probe", {"a": 1, "a_2": 2, "ok": 1}),
+        ("Time,Sensor (A),ip\n1772366400,1.234,192.168.100.200", "probe", {"Sensor (A)": 1.234}),
+        ("Time (s),Date,v\n0.5,2026-03-01 12:00,1", "probe", {"Time (s)": 0.5, "v": 1}),
+        ("sensor,time,v\na|b;c,1772366400,1", "a|b;c", {"v": 1}),
         ("sensor,time,v\n007,1772366400,1", "007", {"v": 1}),
         ("# time,v\n1.7723664e+09,1", "probe", {"v": 1}),
         ('{"topic": "hall/t", "payload": 1, "_msgid": "a", "timestamp": 1772366400000}', "hall/t", {"payload": 1}),
@@ -170,6 +173,10 @@ def test_a_doubtful_file_names_the_setting_that_then_reads_it(tmp_path, content,
         ("time,v\n1772366400,1,5\n1772366460,2,5\n", "row 2: it has more fields than the header"),
         ("time,v\n1772366400,900 W\n1772366460,1.2 kW\n", "mixes the units 'W' and 'kW'"),
         ("time,v\n12:00:00,1\n12:01:00,2\n", "no column holds their dates"),
+        ("date,hour,v\n2026-03-01,12,1\n", "split between 'date', 'hour'"),
+        ("time," + ",".join(f"c{n}" for n in range(1001)) + "\n1772366400" + ",1" * 1001, "1,001 values"),
+        (f"time,{'v' * 1001}\n1772366400,1", "1,000 characters"),
+        ('[\n{"time": 1772366400, "v": 1},\n', "not valid JSON"),
         ("time,v\n46082.5,1\n", 'time_unit = "excel" or "s"'),
         ('time,v\n1772366400,1\n1772366460,"2\n1772366520,3\n', "quotes in row 3"),
         ("time,a,b\n1772366400,1,2\ntime,b,a\n1772366460,2,1\n", "row 3 starts a table with other columns"),
@@ -211,6 +218,31 @@ def test_a_column_that_fills_late_is_a_channel_of_those_who_fill_it(tmp_path, mo
     monkeypatch.setattr(sources, "BLOCK", 200)
     text = "sensor,time,v,w\n" + "a,1772366400,1,\n" * 50 + "b,1772366400,,2\n"
     assert recorded(recording_of(tmp_path, text)) == [("a", NOON, {"v": 1})] * 50 + [("b", NOON, {"w": 2})]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("turbine_id,time,v", "{k},{e},1", {("1", "v"), ("2", "v")}),
+        ("id,time,v", "t{k},{e},1", {("t1", "v"), ("t2", "v")}),
+        ("asset,tag,time,value", "a,t{k},{e},1", {("a", "t1"), ("a", "t2")}),
+        ("sensor,site,time,value", "a,s{k},{same},1", {("a/s1", "value"), ("a/s2", "value")}),
+        ("unit,time,v", "{k},{same},1", {("1", "v"), ("2", "v")}),
+        ("wind,batch_id,time,v", "N{k},b{k},{e},1", {("probe", "v")}),
+    ],
+)
+def test_series_are_told_apart_by_what_the_columns_hold(tmp_path, header, row, expected):
+    lines = [row.format(k=n % 2 + 1, e=1772366400 + n, same=1772366400 + n // 2) for n in range(30)]
+    found = recorded(recording_of(tmp_path, "\n".join([header, *lines])))
+    assert {(sensor, channel) for sensor, _, values in found for channel in values} == expected
+
+
+def test_a_second_series_far_down_the_file_is_not_mixed_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 900)
+    text = rows(ROW, "thing,timestamp,heat,power", sorted(CLEAN, key=lambda reading: reading[0]))
+    with pytest.raises(InputError, match="'thing' tells several series apart; set sensor"):
+        recorded(recording_of(tmp_path, text))
+    assert recorded(recording_of(tmp_path, text, settings(sensor="thing"))) == CLEAN
 
 
 def test_files_are_merged_and_named(tmp_path):

@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
 import polars as pl
 
 from streamdetect.errors import InputError
+from streamdetect.formats import fields
 from streamdetect.formats.reasons import quoted
 from streamdetect.formats.tables.header import SAMPLE_ROWS, find_header
 from streamdetect.formats.tables.table import OVERFLOW, Table
@@ -40,10 +42,13 @@ def delimited_table(blocks: Iterator[bytes], settings: InputSettings, notes: lis
 def _sniff(lines: list[str]) -> str:
     # Lines from the body: titles above it and totals below it are not split like the rest.
     body = [line[:1_000] for line in lines if any(map(str.isdigit, line))]
+    # A mark that every sensor's name holds is no separator, and the header shows as much.
+    headers = "".join(line for line in lines[:50] if fields.usual(re.split(r'[\t;|,"]', line), fields.TIME))
+    marks = "".join(mark for mark in _SEPARATORS if mark in headers or not headers)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return sniffer.sniff("".join(body[len(body) // 2 :][:10]), "".join(_SEPARATORS)).delimiter
+        return sniffer.sniff("".join(body[len(body) // 2 :][:10]), marks).delimiter
     except csv.Error:
         return ","
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
+from streamdetect.formats.reasons import quoted
 from streamdetect.formats.times import SPELLED
-from streamdetect.readings import MAX_CHANNELS
+from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
 
 SAMPLE_ROWS = 400
@@ -48,6 +49,8 @@ def find_header(sample: Sequence[Row], settings: InputSettings) -> Header:
     below = [number for number in rows if row is None or number > row]
     first = next((number for number in below if any(map(_is_data, rows[number]))), below[0] if below else len(sample))
     names = settings.columns or rows[row or 0]
+    if long := next((name for name in names if len(name) > MAX_NAME_LENGTH), None):
+        raise InputError(f"a name may have {MAX_NAME_LENGTH:,} characters, and the column {quoted(long)} has more")
     return Header(_distinct(names), row, first)
 
 

@@ -16,6 +16,7 @@ _MISSING = [
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _SWITCHES = {"on": 1.0, "off": 0.0}
 _WITH_UNIT = r"^([-+]?[\d.,' ]*\d)( ?[%°][CF]?| [^\d\s][^\s]{0,7})$"
+_LIKE_A_VALUE = r"(?i)^\s*(?:[-+\u2212.,]*\d[\d.,'\u2019\se+-]*\S{0,8}|true|false)\s*$"
 _GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+"
 _SPELLING = {
     ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
@@ -43,31 +44,40 @@ class NumberReader:
                 numbers[column.name] = column.cast(pl.Float64)
             elif column.dtype in (pl.String, pl.Categorical, pl.Enum) and column.null_count() < len(column):
                 text = column.cast(pl.String)
-                numbers[column.name] = plain = text.cast(pl.Float64, strict=False)
-                if plain.null_count() > text.null_count():
-                    texts[column.name] = text
-        if texts or self._given == "," or "," in self.marks.values():
-            # In a table with decimal commas, 1.234 is not what it seems.
-            numbers |= self._read_spelled([each for each in columns if each.name in numbers], set(texts))
-        self.numeric.update(name for name in numbers if name not in texts)
+                if (plain := self._read_plain(text)) is None:
+                    texts[text.name] = text
+                elif plain.null_count() < len(plain):
+                    numbers[text.name] = plain
+        cells = {name: self._distinct(text) for name, text in texts.items()}
+        if cells and "," in self.marks.values():  # beside decimal commas, 1.234 is not what it seems
+            unsure = [each for each in columns if each.dtype == pl.String and each.name in numbers.keys() - self.marks]
+            texts |= {text.name: text for text in unsure}
+            cells |= {text.name: self._distinct(text) for text in unsure}
+        self.numeric.update(numbers)
+        numbers |= {name: self._convert(text, cells[name]) for name, text in texts.items()}
         return {name: column.to_numpy() for name, column in numbers.items() if name in self.numeric}
 
-    def _read_spelled(self, columns: list[pl.Series], irregular: set[str]) -> dict[str, pl.Series]:
-        """The slow way, taken once for each different cell."""
-        texts = {column.name: column.cast(pl.String) for column in columns if not column.dtype.is_numeric()}
-        counts = {name: texts[name].drop_nulls().alias("cell").value_counts() for name in irregular}
-        cleaned = {name: self._clean(name, each["cell"]) for name, each in counts.items()}
-        for name, cells in cleaned.items():
-            self._learn_mark(name, cells)
-        if self._given == "," or any(cells.str.contains(",", literal=True).any() for cells in cleaned.values()):
-            irregular = set(texts)
-        elif "," in self.marks.values():
-            irregular |= {name for name, text in texts.items() if text.str.contains(".", literal=True).any()}
-        for name in irregular - set(cleaned):
-            counts[name] = texts[name].drop_nulls().alias("cell").value_counts()
-            cleaned[name] = self._clean(name, counts[name]["cell"])
-            self._learn_mark(name, cleaned[name])
-        return {name: self._convert(texts[name], counts[name], cells) for name, cells in cleaned.items()}
+    def _read_plain(self, text: pl.Series) -> pl.Series | None:
+        """The numbers, if no cell needs a closer look."""
+        mark, digits = self._given or self.marks.get(text.name), text
+        if mark == "," or (not mark and "," in self.marks.values()):
+            if text.str.contains(".", literal=True).any():
+                return None
+            digits = text.str.replace(",", ".", literal=True)
+        numbers = digits.cast(pl.Float64, strict=False)
+        if numbers.null_count() == text.null_count():
+            return numbers
+        others = text.filter(numbers.is_null()).drop_nulls()
+        if numbers.null_count() == len(numbers) and text.name not in self.numeric:
+            return None if others.str.contains(_LIKE_A_VALUE).any() else numbers
+        return numbers if others.str.to_lowercase().is_in(_MISSING).all() else None
+
+    def _distinct(self, text: pl.Series) -> pl.DataFrame:
+        """Each different `cell`, its `count`, and its `clean` form."""
+        cells = text.drop_nulls().alias("cell").value_counts()
+        clean = self._clean(text.name, cells["cell"])
+        self._learn_mark(text.name, clean)
+        return cells.with_columns(clean=clean)
 
     def _clean(self, name: str, cells: pl.Series) -> pl.Series:
         cells = cells.str.normalize("NFKC").str.strip_chars().str.replace_many({"\u2212": "-", "\u2019": "'"})
@@ -85,7 +95,7 @@ class NumberReader:
 
     def _learn_mark(self, name: str, cells: pl.Series) -> None:
         point, comma = (cells.str.contains(pattern) for pattern in _SPELLING.values())
-        points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+        points, commas = (point & ~comma).sum(), (comma & ~point & cells.str.contains(",", literal=True)).sum()
         if name not in self.marks and points != commas and (point | comma).sum() * 2 >= len(cells) - 4:
             self.marks[name] = "." if points > commas else ","
 
@@ -102,8 +112,8 @@ class NumberReader:
             )
         return "."
 
-    def _convert(self, text: pl.Series, counts: pl.DataFrame, cells: pl.Series) -> pl.Series:
-        name = text.name
+    def _convert(self, text: pl.Series, counts: pl.DataFrame) -> pl.Series:
+        name, cells = text.name, counts["clean"]
         mark = self._mark(name, cells)
         digits = cells.str.replace_all(r"[,' ]" if mark == "." else r"[.' ]", "").str.replace(",", ".", literal=True)
         words = cells.str.to_lowercase()

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
-from streamdetect.formats.reasons import Rejection, quoted
+from streamdetect.formats.reasons import Rejection, advice, listed, quoted
 from streamdetect.formats.rows import Rows, without_missing
-from streamdetect.formats.tables.layout import Layout, find_layout, listed
+from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.numbers import NumberReader
+from streamdetect.formats.tables.series import SeriesWatch
 from streamdetect.formats.tables.stamps import TimeReader, joined
-from streamdetect.formats.tables.table import OVERFLOW, Table
+from streamdetect.formats.tables.table import OVERFLOW, Layout, Table
 from streamdetect.formats.times import UNREADABLE
-from streamdetect.readings import MAX_NAME_LENGTH, Readings
+from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH, Readings
 from streamdetect.settings.input import InputSettings
 
 
@@ -28,7 +29,8 @@ def read_table(
     frames = (frame for frame in table.frames if len(frame))
     if (first := next(frames, None)) is None:
         return
-    reader = TableReader(find_layout(first, settings, notes, label=label), sensor, notes)
+    layout = find_layout(first, settings, notes, label=label)
+    reader = TableReader(layout, sensor, notes)
     reader.times.survey_numbers(reader.time_column(first), table.spreadsheet)
     # Frames wait here only until a date shows whether the day or the month comes first.
     waiting = [first]
@@ -36,9 +38,11 @@ def read_table(
         if (frame := next(frames, None)) is None:
             raise reader.times.doubt()
         waiting.append(frame)
+    watch = SeriesWatch(layout, first)
     del first
     row = table.first_row
     for frame in chain((waiting.pop(0) for _ in range(len(waiting))), frames):
+        watch.check(frame)
         yield reader.read(frame, row)
         row += len(frame)
     notes += reader.describe()
@@ -85,8 +89,11 @@ class TableReader:
             suffixes = ["" if layout.channels[name] == layout.value else f".{name}" for name in channels]
             channel = np.repeat(pair, len(channels)) * len(channels) + readings.channel
             readings = replace(readings, channels=[name + end for name in pairs for end in suffixes], channel=channel)
+        readings = without_missing(readings)
+        if len(channels) > MAX_CHANNELS and (widest := np.diff(readings.start).max(initial=0)) > MAX_CHANNELS:
+            raise InputError(f"a row has {widest:,} values; {advice('too_many_channels')}")
         labels = _labels(frame[layout.label]) if layout.label else None
-        return Rows(without_missing(readings), naive, origin, rejected, labels, partial=bool(layout.channel))
+        return Rows(readings, naive, origin, rejected, labels, partial=bool(layout.channel))
 
     def describe(self) -> list[str]:
         """Sentences on what was chosen, once the table has been read."""
@@ -176,9 +183,11 @@ def _names(frame: pl.DataFrame, columns: list[str]) -> tuple[list[str], NDArray[
     if len(parts) > 1:
         parts = [part.str.strip_chars().replace("", None) for part in parts]
         names = pl.select(pl.concat_str(parts, separator=fields.JOINER, ignore_nulls=True)).to_series()
-    categories = pl.Categories.random()
-    codes = names.fill_null("").cast(pl.Categorical(categories))
-    return fields.tidy_all(categories.to_series().to_list()), codes.to_physical().to_numpy().view(np.int32)
+    names = names.fill_null("")
+    codes = names.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().view(np.int32)
+    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)  # Polars lists its categories far more slowly
+    examples[codes] = np.arange(len(codes))
+    return fields.tidy_all(names.gather(examples).to_list()), codes
 
 
 def _name_faults(names: list[str], codes: NDArray[np.int32], empty: str) -> dict[str, NDArray[np.bool_]]:

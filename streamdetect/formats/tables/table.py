@@ -1,11 +1,12 @@
 """A table, whatever file it came from: frames of a bounded size, under one header."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from streamdetect.errors import InputError
+from streamdetect.settings.input import InputSettings
 
 # Holds whatever a row of text has beyond its header's last column.
 OVERFLOW = "\0overflow"
@@ -16,6 +17,19 @@ class Table:
     frames: Iterator[pl.DataFrame]
     first_row: int = 1  # the number that an editor shows for the first frame's first row
     spreadsheet: bool = False
+
+
+@dataclass(slots=True)
+class Layout:
+    """What each of a table's columns is for."""
+
+    settings: InputSettings
+    time: list[str]
+    sensor: list[str] = field(default_factory=list)
+    channel: str | None = None  # in a long table, the column that names each row's channel
+    value: str | None = None
+    label: str | None = None
+    channels: dict[str, str] = field(default_factory=dict)  # by name, the columns that are channels if numeric
 
 
 def parquet_table(source: pl.LazyFrame) -> Table:

@@ -4,7 +4,7 @@ import fastexcel
 import polars as pl
 
 from streamdetect.errors import InputError
-from streamdetect.formats.reasons import quoted
+from streamdetect.formats.reasons import listed, quoted
 from streamdetect.formats.tables.header import SAMPLE_ROWS, Header, find_header
 from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.table import Table
@@ -15,7 +15,7 @@ def workbook_table(content: bytes, settings: InputSettings, notes: list[str]) ->
     try:
         book = fastexcel.read_excel(content)
         if settings.sheet and settings.sheet not in book.sheet_names:
-            raise InputError(f"it has no sheet {quoted(settings.sheet)}, only {_listed(book.sheet_names)}")
+            raise InputError(f"it has no sheet {quoted(settings.sheet)}, only {listed(book.sheet_names)}")
         sheets = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in ([settings.sheet] if settings.sheet else book.sheet_names)
@@ -31,7 +31,7 @@ def workbook_table(content: bytes, settings: InputSettings, notes: list[str]) ->
     if not found:
         raise InputError(min(faults)[1] if faults else "it has no sheets")
     if len(found) > 1:
-        raise InputError(f"the sheets {_listed(list(found))} all hold readings; choose one with sheet under [input]")
+        raise InputError(f"the sheets {listed(list(found))} all hold readings; choose one with sheet under [input]")
     [(name, (header, frame))] = found.items()
     notes.append(f"the readings are on the sheet {quoted(name)}")
     return Table(iter([frame]), header.first_data_row + 1, spreadsheet=True)
@@ -44,7 +44,3 @@ def _table_in(cells: pl.DataFrame, settings: InputSettings) -> tuple[Header, pl.
     frame = pl.DataFrame(dict(zip(header.names, cells.slice(header.first_data_row), strict=False)))
     find_layout(frame, settings, [], label=None)  # a sheet of notes has none
     return header, frame
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(quoted, names))
