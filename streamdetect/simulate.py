@@ -82,7 +82,7 @@ class _Rig:
     def __init__(self, sensor: str, weeks: int, seed: int) -> None:
         self.sensor, self.faults = sensor, list[Fault]()
         self.row = np.arange(weeks * WEEK)
-        self.hour = self.row % DAY / HOUR
+        self.hour: Signal = self.row % DAY / HOUR
         self._label = np.zeros(len(self.row), np.int8)
         self._seeds = np.random.SeedSequence([seed, zlib.crc32(sensor.encode())])
 
@@ -97,7 +97,7 @@ class _Rig:
 
     def between(self, opens: float, closes: float) -> Signal:
         """Near 1 between these hours of each day and near 0 outside them, with gentle ramps."""
-        return (np.tanh((self.hour - opens) * 1.2) - np.tanh((self.hour - closes) * 1.2)) / 2
+        return np.asarray(np.tanh((self.hour - opens) * 1.2) - np.tanh((self.hour - closes) * 1.2)) / 2
 
     def sunshine(self) -> Signal:
         return np.cos((self.hour - 14) * np.pi / 12)

@@ -1,0 +1,74 @@
+"""What the report, `evaluate` and `tune` cost, in CPU time and beside plain detection of the same readings."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.workload import fleet
+from streamdetect import Detector, Settings
+from streamdetect.detector import compile_core
+from streamdetect.evaluation.dataset import Dataset
+from streamdetect.evaluation.evaluate import evaluate
+from streamdetect.evaluation.labels import Labels
+from streamdetect.evaluation.text import aligned
+from streamdetect.evaluation.truth import Truth
+from streamdetect.evaluation.tuning.tune import tune_by_budget, tune_by_labels
+from streamdetect.formats.frames import frame_readings
+from streamdetect.report import Report
+
+SHAPES = ((1, 20_000, 1), (1, 300_000, 1), (1_000, 300, 1), (5, 5_000, 8))  # sensors, readings of each, channels
+EVENT_EVERY = 1_000  # readings
+TOLERANCE = 10
+
+
+def cpu_seconds(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def measure(sensors: int, each: int, channels: int, page: Path) -> list[str]:
+    settings = Settings()
+    dataset = Dataset([frame_readings(fleet(sensors, each, channels), settings)])
+    # Labels at random: nearly every event is missed and every alert is false, which is the most work to explain.
+    labels = Labels((np.random.default_rng(0).random(len(dataset)) < 1 / EVENT_EVERY).astype(np.int8))
+
+    def report() -> None:
+        detector, made = Detector(settings), Report(settings)
+        for outcome in dataset.run(detector, scores=True):
+            made.add(outcome)
+        made.write(page, detector)
+
+    def evaluation() -> None:
+        outcomes = dataset.run(Detector(settings), scores=True)
+        evaluate(Truth(dataset, labels, TOLERANCE), outcomes, settings, compare=False, tell=_unheard)
+
+    plain = cpu_seconds(lambda: list(dataset.run(Detector(settings))))
+    jobs = (
+        report,
+        evaluation,
+        lambda: tune_by_labels(dataset, labels, settings, TOLERANCE, _unheard),
+        lambda: tune_by_budget(dataset, settings, 1, _unheard),
+    )
+    costs = [f"{seconds:.2f} s ({seconds / plain:.0f}x)" for seconds in map(cpu_seconds, jobs)]
+    return [f"{sensors:,} x {each:,} x {channels}", f"{plain:.2f} s", *costs, f"{page.stat().st_size / 1e6:.1f} MB"]
+
+
+def main() -> None:
+    compile_core()
+    heading = ["sensors x readings x channels", "detection", "report", "evaluate", "tune", "tune --budget", "page"]
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder, "report.html")
+        measure(1, 10_000, 1, page)  # loads whatever is loaded on first use
+        print("\n".join(aligned([heading, *(measure(*shape, page) for shape in SHAPES)])))
+
+
+def _unheard(_: str) -> None:
+    pass
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Judging the detector against labels, and choosing its settings from history."""

@@ -1,0 +1,79 @@
+"""A whole evaluation: the measures, the peers, and what became of each event."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from streamdetect.detector import Outcome
+from streamdetect.detector.times import moment
+from streamdetect.evaluation.detections import gather
+from streamdetect.evaluation.metrics import Metrics, match, measure
+from streamdetect.evaluation.mistakes import Mistake, find_mistakes
+from streamdetect.evaluation.truth import Truth
+from streamdetect.settings import Settings
+
+OURS = "streamdetect"
+
+
+@dataclass(frozen=True)
+class Event:
+    sensor: str
+    start: datetime
+    end: datetime
+    found: bool
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    sensors: int
+    readings: int
+    scored_readings: int
+    sensor_days: float
+    tolerance: int
+    unscored_events: int
+    unscored_silences: int
+    detectors: dict[str, Metrics]
+    events: list[Event]
+    mistakes: list[Mistake]
+
+
+def evaluate(
+    truth: Truth, outcomes: Iterable[Outcome], settings: Settings, *, compare: bool, tell: Callable[[str], None]
+) -> Evaluation:
+    """`outcomes` are those of a run with scores under these settings. `tell` hears what is being done."""
+    tell("Detecting")
+    dataset = truth.dataset
+    detections = gather(dataset, outcomes, truth.outages)
+    detectors = {OURS: measure(truth, detections)}
+    tell("Looking into the mistakes")
+    mistakes, matching = find_mistakes(truth, detections, settings), match(truth, detections)
+    if compare:
+        from streamdetect.evaluation.peers import peers
+
+        tell("Running River's detectors")
+        detectors |= {name: measure(truth, theirs) for name, theirs in peers(truth)}
+    kinds = {
+        event: detections.alerts[call].kind for event, call in zip(matching.found, matching.first_calls, strict=True)
+    }
+    reasons = dict(zip(matching.missed, (mistake.reason for mistake in mistakes), strict=False))
+    events = []
+    for event in np.flatnonzero(truth.counted).tolist():
+        last = truth.events.stop[event] - 1
+        start, end = moment(truth.onset(event)), moment(int(dataset.time[last]))
+        verdict = f"labelled event, found as {kinds[event]}" if event in kinds else f"labelled event: {reasons[event]}"
+        events.append(Event(dataset.names[dataset.sensor[last]], start, end, event in kinds, verdict))
+    return Evaluation(
+        len(dataset.names),
+        len(dataset),
+        int(np.count_nonzero(truth.scored)),
+        dataset.days(truth.scored),
+        truth.tolerance,
+        int(np.count_nonzero(~truth.counted)),
+        detections.unscored_silences,
+        detectors,
+        events,
+        mistakes,
+    )

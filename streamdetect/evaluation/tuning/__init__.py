@@ -1,0 +1,1 @@
+"""Choosing settings from history: by labels, or by a budget of alerts."""

@@ -1,0 +1,150 @@
+"""With labels: one setting after another, each changed only if that really helps on the validation part.
+
+A best of many tries always looks like a gain. So the validation part is cut into blocks, and a change must win on
+nearly every resampling of those blocks.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdetect.detector import Detector
+from streamdetect.evaluation.dataset import Channel, Dataset
+from streamdetect.evaluation.detections import gather
+from streamdetect.evaluation.labels import Labels
+from streamdetect.evaluation.metrics import match
+from streamdetect.evaluation.truth import Truth
+from streamdetect.evaluation.tuning.bandwidth import best_bandwidth
+from streamdetect.evaluation.tuning.changes import Change, Choice, changed
+from streamdetect.evaluation.tuning.parts import Parts
+from streamdetect.evaluation.tuning.transforms import better_transform
+from streamdetect.settings import Settings
+from streamdetect.settings.base import format_duration
+from streamdetect.settings.rules import MAX_WINDOW
+
+EPSILON_STEPS = (-16, -10, -6, -4, -2, -1, 1, 2, 3)  # powers of ten from the present one
+LOOSEST_EPSILON = 1e-2
+WINDOW_FACTORS = (0.25, 0.5, 2, 4)
+MOST_BANDWIDTHS = 200  # past this many channels, each cross-validates its own as it runs
+FEWEST_EVENTS = 5
+BLOCKS, RESAMPLINGS = 24, 2_000
+LEAST_GAIN, CONFIDENCE = 0.02, 0.975
+
+Candidate = tuple[str, list[Change]]
+Tally = NDArray[np.int64]  # for each block: events found, events missed, false alerts
+
+
+def search(parts: Parts, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]) -> Choice:
+    """`labels` are those of the whole history. `tell` hears of each try."""
+    past_rows = np.cumsum(~parts.test) - 1
+    outages = {int(past_rows[row]): start for row, start in labels.outages.items() if not parts.test[row]}
+    truth = Truth(parts.past, Labels(labels.rows[~parts.test], outages), tolerance, 0, parts.validation)
+    if (events := np.count_nonzero(truth.counted)) < FEWEST_EVENTS:
+        return Choice(
+            [], [f"Nothing was tried: the validation part has {events} events, and it takes {FEWEST_EVENTS}."]
+        )
+    choice, best = Choice([], []), _tally(truth, settings)
+    for setting, candidates in _STAGES.items():
+        present, tried = changed(settings, choice.changes), []
+        for name, changes in candidates(present, parts.training):
+            tell(f"Trying {name}")
+            tried.append((_tally(truth, changed(present, changes)), name, changes))
+        if not tried:
+            choice.findings.append(f"{setting}: kept; there was nothing to try.")
+            continue
+        tally, name, changes = max(tried, key=lambda each: float(_f1(each[0].sum(0))))
+        figures = f"validation F1 {_f1(tally.sum(0)):.2f}, against {_f1(best.sum(0)):.2f}"
+        if is_real_gain(best, tally):
+            choice.changes.extend(change._replace(reason=change.reason or figures) for change in changes)
+            choice.findings.append(f"{setting}: changed; {name} gives {figures}.")
+            best = tally
+        else:
+            choice.findings.append(f"{setting}: kept; no clear gain from {name} ({figures}).")
+    return choice
+
+
+def is_real_gain(before: Tally, after: Tally) -> bool:
+    weights = np.random.default_rng(0).multinomial(len(before), np.full(len(before), 1 / len(before)), RESAMPLINGS)
+    wins = np.mean(_f1(weights @ after) > _f1(weights @ before))
+    return bool(_f1(after.sum(0)) - _f1(before.sum(0)) >= LEAST_GAIN and wins >= CONFIDENCE)
+
+
+def _tally(truth: Truth, settings: Settings) -> Tally:
+    dataset = truth.dataset
+    detections = gather(dataset, dataset.run(Detector(settings)), truth.outages)
+    matching, starts = match(truth, detections), truth.events.start
+    # One sensor's mistakes tend to come together, so with enough sensors a block is made of whole ones.
+    if len(dataset.names) >= BLOCKS / 3:
+        edges = dataset.first[:-1][:: -(-len(dataset.names) // (10 * BLOCKS))]
+    else:
+        scored = np.flatnonzero(truth.scored)
+        edges = scored[np.arange(BLOCKS) * len(scored) // BLOCKS]
+    kinds = starts[matching.found], starts[matching.missed], detections.row[matching.false]
+    blocks = (np.searchsorted(edges, rows, "right") - 1 for rows in kinds)
+    return np.column_stack([np.bincount(block, minlength=len(edges)) for block in blocks])
+
+
+def _f1(counts: Tally) -> NDArray[np.float64]:
+    found, missed, false = counts.T
+    return np.asarray(2 * found / np.maximum(2 * found + missed + false, 1))
+
+
+def _epsilons(settings: Settings, _: Dataset) -> Iterator[Candidate]:
+    for step in sorted(EPSILON_STEPS, key=abs):  # the first of equals wins, and that should be the smallest change
+        if 0 < (epsilon := float(f"{settings.defaults.epsilon * 10.0**step:.6g}")) <= LOOSEST_EPSILON:
+            yield f"epsilon = {epsilon:g}", [Change(("defaults", "epsilon"), epsilon)]
+
+
+def _windows(settings: Settings, _: Dataset) -> Iterator[Candidate]:
+    window = settings.defaults.window
+    length = window if isinstance(window, int) else window.size // window.stride
+    for tried in sorted({round(length * factor) for factor in WINDOW_FACTORS} - {length}):
+        if isinstance(window, int) and 2 <= tried <= MAX_WINDOW:
+            yield f"window = {tried}", [Change(("defaults", "window"), tried)]
+        elif not isinstance(window, int) and 1 <= tried <= MAX_WINDOW:
+            spans = {"size": format_duration(tried * window.stride), "step": format_duration(window.stride)}
+            yield (
+                f"a window of {spans['size']}",
+                [Change(("defaults", "window", key), span) for key, span in spans.items()],
+            )
+
+
+def _transforms(settings: Settings, training: Dataset) -> Iterator[Candidate]:
+    changes = [
+        Change(_path(channel, "transform"), transform, "it has a long upper tail")
+        for channel in _plain(settings, list(training.channels()))
+        if (transform := better_transform(channel.values))
+    ]
+    if changes:
+        yield f"transforms for {len(changes):,} skewed channels", changes
+
+
+def _bandwidths(settings: Settings, training: Dataset) -> Iterator[Candidate]:
+    if len(channels := list(training.channels())) > MOST_BANDWIDTHS:
+        yield 'bandwidth = "cv"', [Change(("defaults", "bandwidth"), "cv")]
+        return
+    changes = [
+        Change(_path(channel, "bandwidth"), bandwidth, "the best cross-validated likelihood on the training part")
+        for channel in _plain(settings, channels)
+        if (bandwidth := best_bandwidth(channel.values, settings.for_sensor(channel.sensor).kernel))
+    ]
+    if changes:
+        yield f"cross-validated bandwidths for {len(changes):,} channels", changes
+
+
+def _plain(settings: Settings, channels: Sequence[Channel]) -> Iterator[Channel]:
+    """The channels that are modelled as they are read, without the values that the detector would not learn."""
+    for channel in channels:
+        rules, values = settings.for_channel(channel.sensor, channel.name), channel.values
+        low, high = rules.valid_range or (-np.inf, np.inf)
+        if rules.transform == "none" and not (rules.counter or rules.ignore):
+            usable = (values >= low) & (values <= high) & ~np.isin(values, rules.missing_values)
+            yield Channel(channel.sensor, channel.name, values[usable])
+
+
+def _path(channel: Channel, setting: str) -> tuple[str, ...]:
+    return "sensors", channel.sensor, "channels", channel.name, setting
+
+
+_STAGES = {"epsilon": _epsilons, "window": _windows, "transform": _transforms, "bandwidth": _bandwidths}

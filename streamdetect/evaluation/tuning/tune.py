@@ -1,0 +1,60 @@
+"""Choose on the past, then try the choice beside the starting settings on the test part."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streamdetect.detector import Detector
+from streamdetect.evaluation.dataset import Dataset
+from streamdetect.evaluation.detections import gather
+from streamdetect.evaluation.labels import Labels
+from streamdetect.evaluation.metrics import measure
+from streamdetect.evaluation.text import aligned, metrics_table
+from streamdetect.evaluation.truth import Truth
+from streamdetect.evaluation.tuning.budget import incidents, months, within_budget
+from streamdetect.evaluation.tuning.changes import Choice, changed
+from streamdetect.evaluation.tuning.parts import TEST, TRAINING, VALIDATION, Parts
+from streamdetect.evaluation.tuning.search import search
+from streamdetect.settings import Settings
+
+_SPLIT = f"Split in time order: {TRAINING:.0%} training, {VALIDATION:.0%} validation, {TEST:.0%} test."
+_TEST = "test part, which chose nothing"
+
+
+def tune_by_labels(
+    dataset: Dataset, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]
+) -> Choice:
+    parts = Parts(dataset)
+    choice = search(parts, labels, settings, tolerance, tell)
+    tell("Testing")
+    truth = Truth(dataset, labels, tolerance, 0, parts.test)
+    columns = {
+        name: measure(truth, gather(dataset, dataset.run(Detector(each), scores=True), truth.outages))
+        for name, each in _contenders(settings, choice).items()
+    }
+    return _summed_up(dataset, "event F1", choice, metrics_table(_TEST, columns))
+
+
+def tune_by_budget(dataset: Dataset, settings: Settings, budget: float, tell: Callable[[str], None]) -> Choice:
+    parts = Parts(dataset)
+    choice = within_budget(parts, settings, budget, tell)
+    tell("Testing")
+    counts = {name: incidents(dataset, parts.test, each) for name, each in _contenders(settings, choice).items()}
+    rates = np.array(list(counts.values())) / months(dataset, parts.test)
+    rows = [
+        [_TEST, *counts],
+        ["incidents", *(f"{count:,}" for count in counts.values())],
+        ["per sensor per month", *(f"{rate:.2f}" for rate in rates)],
+    ]
+    return _summed_up(dataset, "a budget of incidents", choice, aligned(rows))
+
+
+def _contenders(settings: Settings, choice: Choice) -> dict[str, Settings]:
+    before = {"as configured" if settings.detection() else "defaults": settings}
+    return before | {"tuned": changed(settings, choice.changes)} if choice.changes else before
+
+
+def _summed_up(dataset: Dataset, aim: str, choice: Choice, table: list[str]) -> Choice:
+    kept = [] if choice.changes else ["No setting was changed."]
+    opening = f"streamdetect tune, by {aim}, on {len(dataset):,} readings."
+    return Choice(choice.changes, [opening, _SPLIT, "", *choice.findings, *kept, "", *table])

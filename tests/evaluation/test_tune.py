@@ -1,0 +1,168 @@
+import re
+import tomllib
+
+import numpy as np
+import polars as pl
+import pytest
+
+from streamdetect import Detector, load_settings
+from streamdetect.evaluation.tuning.bandwidth import best_bandwidth
+from streamdetect.evaluation.tuning.changes import Change, written
+from streamdetect.evaluation.tuning.search import is_real_gain
+from streamdetect.evaluation.tuning.transforms import better_transform
+from tests.evaluation.command import streamdetect
+from tests.evaluation.series import noise
+
+ROWS = 6_000
+DEAF = '# Ours.\n[kafka]\ngroup_id = "plant"  # agreed with operations\n\n[defaults]\nepsilon = 1e-20\n'
+
+
+def fleet(height, sensors=10, **more):
+    spikes = dict.fromkeys(range(2_000, ROWS, 900), height)
+    return pl.concat([noise(ROWS, f"s{n}", n, spikes, spikes, **more) for n in range(sensors)])
+
+
+@pytest.fixture
+def tuned(tmp_path):
+    def tune(table, *arguments, config=None, status=0):
+        table.write_parquet(tmp_path / "history.parquet")
+        if config is not None:
+            (tmp_path / "own.toml").write_text(config)
+            arguments += ("--config", tmp_path / "own.toml")
+        printed = streamdetect("tune", tmp_path / "history.parquet", *arguments, status=status)
+        return printed.err if status else printed.out
+
+    return tune
+
+
+def row(text, name):
+    return [float(figure) for figure in re.search(rf"# {name}  +(.*)", text)[1].split()]
+
+
+def test_a_real_gain_is_taken_and_the_rest_of_the_configuration_is_kept(tuned, tmp_path):
+    text = tuned(fleet(8), "--set", "input.time=timestamp", config=DEAF)
+    before, after = row(text, "event F1")
+    assert after > 0.8 > before
+    assert all(comment in text for comment in ("# Ours.", "# agreed with operations", "# validation F1"))
+    (tmp_path / "tuned.toml").write_text(text)
+    settings = load_settings(tmp_path / "tuned.toml")
+    assert (settings.kafka.group_id, settings.input.time) == ("plant", ("timestamp",))
+    assert settings.defaults.epsilon > 1e-20
+
+
+def test_the_test_part_chooses_nothing(tuned):
+    history = fleet(8)
+    late = pl.int_range(pl.len()).over("sensor") >= 0.7 * ROWS
+    spoiled = history.with_columns(
+        value=pl.when(late).then(pl.col("value").exp()).otherwise("value"),
+        label=pl.when(late).then(pl.col("label").shift(200)).otherwise("label"),
+    )
+    first, second = tuned(history, config=DEAF), tuned(spoiled, config=DEAF)
+    assert first != second
+    assert first.split("# test part")[0] == second.split("# test part")[0]
+    assert tomllib.loads(first) == tomllib.loads(second) != tomllib.loads(DEAF)
+
+
+@pytest.mark.parametrize("height", [0, 60], ids=["labels that mean nothing", "faults that the defaults find"])
+def test_the_defaults_stay_without_a_real_gain(tuned, height):
+    text = tuned(fleet(height))
+    assert tomllib.loads(text) == {}
+    assert "No setting was changed" in text
+
+
+def test_a_handful_of_events_changes_nothing(tuned):
+    text = tuned(fleet(8, sensors=1), config=DEAF)
+    assert "Nothing was tried" in text
+    assert tomllib.loads(text) == tomllib.loads(DEAF)
+
+
+def test_a_gain_in_one_block_alone_is_not_real():
+    before = np.tile([1, 1, 0], (20, 1))
+    lucky, steady = before.copy(), before.copy()
+    before[0, 2] = steady[0, 2] = 30
+    steady[::2] += [1, -1, 0]
+    assert not is_real_gain(before, lucky)
+    assert is_real_gain(before, steady)
+
+
+def test_a_budget_holds_on_readings_that_tune_never_saw(tuned, tmp_path):
+    def healthy(seed):
+        return pl.concat([noise(14_400, f"s{n}", seed + n) for n in range(20)]).drop("label")
+
+    epsilons = []
+    for budget, allowed in (("1/day", 200), ("1/week", 200 / 7)):
+        (tmp_path / "tuned.toml").write_text(tuned(healthy(0), "--budget", budget))
+        settings = load_settings(tmp_path / "tuned.toml")
+        opened = sum(alert.status == "opened" for alert in Detector(settings).update_many(healthy(100)))
+        assert allowed / 20 < opened < 2 * allowed
+        epsilons.append(settings.defaults.epsilon)
+    assert epsilons[0] > epsilons[1]
+
+
+def test_a_short_quiet_history_does_not_pass_for_proof(tuned):
+    text = tuned(noise(2_000).drop("label"))
+    assert "too short to measure" in text
+    assert tomllib.loads(text)["defaults"]["epsilon"] <= 1 / (30 * 1_440)
+
+
+def test_what_cannot_be_tuned_is_refused(tuned):
+    assert "2/week" in tuned(noise(500), "--budget", "often", status=2)
+    assert "too short" in tuned(noise(1), status=2)
+
+
+def test_the_output_is_as_private_as_the_configuration(tmp_path):
+    noise(500).write_csv(tmp_path / "history.csv")
+    (own := tmp_path / "own.toml").write_text(DEAF)
+    own.chmod(0o600)
+    streamdetect("tune", tmp_path / "history.csv", "--config", own, "--output", tmp_path / "tuned.toml")
+    assert (tmp_path / "tuned.toml").stat().st_mode & 0o777 == 0o600
+    assert "is an input" in streamdetect("tune", tmp_path / "history.csv", "-c", own, "-o", own, status=2).err
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        "",
+        "defaults.epsilon = 0.1\nsensors.a.counter = true",
+        "defaults = { epsilon = 0.1 }\nsensors = { a = { counter = true } }\r\n",
+        "[sensors.a]\ncounter = true\n[defaults]\nepsilon = 0.1\n[sensors.b.channels.c]\nstuck = false",
+        "[defaults.channels.c]\nstuck = false\n[kafka]\n",
+    ],
+)
+def test_changes_fit_into_toml_of_any_style_and_names_stay_names(original):
+    name = 'x"]\n[kafka]\ngroup_id = "y\x7f\x1b'
+    changes = [
+        Change(("defaults", "epsilon"), 1e-9, "why"),
+        Change(("defaults", "window"), 8, "why"),
+        Change(("sensors", name, "channels", "a.b", "transform"), "log", "why"),
+        Change(("sensors", name, "channels", "a.b", "bandwidth"), 0.5, "why"),
+        Change(("sensors", "a", "channels", "c", "bandwidth"), 0.25, "why"),
+        Change(("sensors", "a", "channels", "d", "bandwidth"), 0.75, "why"),
+    ]
+    expected = tomllib.loads(original)
+    for *tables, key, value in ((*change.path, change.value) for change in changes):
+        table = expected
+        for each in tables:
+            table = table.setdefault(each, {})
+        table[key] = value
+    assert tomllib.loads(written(original, changes, ["A heading."])) == expected
+
+
+def test_the_bandwidth_follows_the_shape_of_the_data():
+    rng = np.random.default_rng(0)
+    normal = rng.standard_normal(1_000)
+    optimal = (4 / 3 / 800) ** 0.2  # for a Gaussian, by its integrated squared error
+    assert optimal / 2 < best_bandwidth(normal, "gaussian") < optimal * 2
+    assert best_bandwidth(normal + 20 * (rng.random(1_000) < 0.5), "gaussian") < 1
+    assert best_bandwidth(np.append(normal[1:], 1e6), "gaussian") < optimal * 2
+    assert best_bandwidth(normal.round(), "gaussian") >= 0.5
+    assert best_bandwidth(np.ones(1_000), "gaussian") is None
+
+
+def test_a_transform_is_suggested_only_for_a_long_tail():
+    normal = np.random.default_rng(0).standard_normal(3_000)
+    assert better_transform(np.exp(normal)) == "log"
+    assert better_transform((2.5 + normal) ** 2) == "sqrt"
+    assert better_transform(np.append(50 + normal, [1e6] * 20)) is None
+    assert better_transform(np.exp(normal) - 2) is None
+    assert better_transform(np.ones(3_000)) is None

@@ -1,0 +1,32 @@
+import json
+import re
+
+import pytest
+
+from streamdetect import Detector
+from streamdetect.simulate import plant_settings, simulate
+from tests.evaluation.command import streamdetect
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_detector_finds_every_fault_and_little_else(seed):
+    plant = simulate(seed=seed)
+    alerts = Detector(plant_settings()).update_many(plant.readings.drop("label"))
+    assert [fault.story for fault in plant.faults if not fault.first_alert(alerts)] == []
+    assert len({alert.incident for alert in alerts}) <= len(plant.faults) + 2
+
+
+def test_the_demo_shows_every_kind_and_writes_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    out, err = streamdetect("demo")
+    assert {json.loads(line)["kind"] for line in out.splitlines()} == {fault.kind for fault in simulate().faults}
+    assert "Found 7 of 7 injected faults" in err
+    assert (tmp_path / "demo-report.html").read_text("utf-8").startswith("<!doctype html>")
+
+
+def test_the_demo_admits_misses_and_other_incidents(tmp_path, monkeypatch):
+    ruined = {"sensors": {"fan": {"min_deviation": 100}, "pump-2": {"channels": {"flow": {"valid_range": [0, 1]}}}}}
+    monkeypatch.setattr("streamdetect.simulate.plant_settings", lambda: plant_settings().model_validate(ruined))
+    err = streamdetect("demo", "--report", tmp_path / "report.html").err
+    assert re.search(r"fan .* MISSED", err)
+    assert re.search(rf"Found {7 - err.count('MISSED')} of 7 injected faults, with [1-9]\d* other", err)
