@@ -58,15 +58,19 @@ def _delays(deployment, load):
 
 def _send(connection, topic, load):
     """Publish at the rate, and return when each probe after the warm-up was sent."""
-    producer, sent = Producer(connection | {"partitioner": "murmur2_random", "socket.nagle.disable": True}), {}
+    # The load is batched, or one broker on a shared machine would be the bottleneck; the probes are not held up by it.
+    usual, sent = connection | {"partitioner": "murmur2_random", "socket.nagle.disable": True}, {}
+    bulk, probes = (Producer(usual | {"linger.ms": linger}) for linger in (100, 0))
     messages = list(rig.messages(load))
     began = time.monotonic()
     for number, (key, value) in enumerate(messages):
         if number % 50 == 0:
-            producer.poll(0)
+            bulk.poll(0)
             time.sleep(max(0, began + number / RATE - time.monotonic()))
-        if number % PROBE_EVERY == 0 and number > RATE * WARM_UP_SECONDS:
+        probe = number % PROBE_EVERY == 0
+        if probe and number > RATE * WARM_UP_SECONDS:
             sent[key] = time.time()
-        producer.produce(topic, value, key)
-    producer.flush()
+        (probes if probe else bulk).produce(topic, value, key)
+    bulk.flush()
+    probes.flush()
     return sent

@@ -14,7 +14,7 @@ class ProgressBar:
             from rich.progress import Progress
 
             self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            self._task = self._bar.add_task("", total=None)
+            self._task = self._bar.add_task("Reading", total=None)
 
     def __enter__(self) -> Self:
         if self._bar:

@@ -1,10 +1,9 @@
 """`streamdetect replay`: the detector on recordings."""
 
-import logging
+import gc
 import os
 import sys
-import threading
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import AlertPrinter, json_lines, say
+from streamdetect.cli.terminal import AlertPrinter, json_lines, say, show_notices
 from streamdetect.errors import StreamdetectError
 from streamdetect.files import replacing
 
@@ -42,8 +41,8 @@ def command(
     """Run the detector on recordings, in time order. Alerts go to standard output."""
     check_outputs([*files, config, load_state], [alerts, scores, report, summary])
     check_outputs([*files, config], [alerts, scores, report, summary, save_state])  # a state may replace its forerunner
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("streamdetect").setLevel(logging.INFO)
+    show_notices()
+    gc.disable()  # until `_ready`: imports make many objects and no garbage
     settings, saved = _settings_and_state(config, overrides or [], load_state)
 
     import msgspec
@@ -85,7 +84,7 @@ def command(
                     add_scores(outcome.scores)
                 if page:
                     page.add(outcome)
-            bar.show("Finishing")
+            bar.show("Finishing", recording.cells)
             writers.close()
             data = closing.data()
             if summary_file:
@@ -119,20 +118,16 @@ def _settings_and_state(
 
 def _ready(recording: "Recording", settings: "Settings", saved: "Detector | None") -> "Detector":
     """Read the files on one core while Numba loads on the other."""
-    loaded: Future[None] = Future()
+    from streamdetect.formats.ahead import in_background
 
-    def load() -> None:
-        try:
-            recording.load()
-            loaded.set_result(None)
-        except BaseException as error:
-            loaded.set_exception(error)
-
-    threading.Thread(target=load, daemon=True).start()  # an interrupt must not wait for the end of the input
+    sys.setswitchinterval(1e-4)  # or the reader would wait on the imports after each of its many short calls
+    loaded = in_background(recording.load)
     from streamdetect.detector import Detector, compile_core
 
     if not loaded.done() or not loaded.exception():
         compile_core()
+    gc.freeze()
+    gc.enable()
     with ProgressBar() as bar:
         while wait([loaded], timeout=0.2).not_done:
             bar.show(f"Reading, {recording.rows:,} rows so far")

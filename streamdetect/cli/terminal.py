@@ -1,5 +1,6 @@
 """What the commands print. Users' names stay text: they can neither move the cursor nor pass for markup."""
 
+import logging
 import re
 import shutil
 import sys
@@ -26,6 +27,12 @@ def plain(text: str) -> str:
 def say(line: str = "") -> None:
     """One line for the user, on standard error."""
     print(plain(line), file=sys.stderr)
+
+
+def show_notices() -> None:
+    """Let the package's log, such as its notice of a first compilation, reach standard error."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("streamdetect").setLevel(logging.INFO)
 
 
 class AlertPrinter:

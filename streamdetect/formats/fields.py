@@ -18,7 +18,7 @@ def _names(text: str) -> tuple[str, ...]:
 # Each list is in order of preference, and is spelled as `_bare` leaves a name.
 DATE = _names("date datum fecha day")
 TIME = _names(
-    "timestamp time datetime ts eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms epoch "
+    "timestamp time datetime ts tstamp eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms epoch "
     "epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated createdat "
     "receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
 )
@@ -90,8 +90,8 @@ def channels(settings: InputSettings, names: Collection[str], taken: Collection[
         for pattern in settings.channels:
             prefix = pattern.partition("*")[0].rfind(".") + 1 if "*" in pattern else 0
             for field in find(free, pattern):
-                if field not in chosen.values():
-                    chosen[field if field[prefix:] in chosen else field[prefix:]] = field
+                free.remove(field)
+                chosen[field if field[prefix:] in chosen else field[prefix:]] = field
     else:
         chosen = {name: name for name in sorted(free.difference(usual(free, LABEL + ROW_NUMBER)))}
     # One order, whatever the source's, so that neither key order nor column order can change a result.
@@ -106,6 +106,15 @@ def tidy(name: str) -> str:
 
 def tidy_all(names: Sequence[str]) -> list[str]:
     return list(map(str.strip if "".join(names).isascii() else tidy, names))
+
+
+def spelled_alike(names: Iterable[str]) -> list[str]:
+    """The first two names that look like one name typed in two ways."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            return [other, name]
+    return []
 
 
 def label_of(cell: object) -> float:

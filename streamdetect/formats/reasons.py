@@ -6,6 +6,7 @@ from streamdetect.errors import StreamdetectError
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH
 
 MAX_DEPTH = 32
+MAX_FIELDS = 20 * MAX_CHANNELS  # a fleet's table has a column for every channel of any sensor
 
 # The message or row, the reason's code, and a sentence about this case.
 Rejection = tuple[int, str, str]

@@ -66,6 +66,9 @@ class Recording:
                 self._load(number, source)
             if self._only and not self.cells:
                 raise InputError(f"there is no sensor {quoted(self._only)}, only {listed(list(self._sensors))}")
+            for kind, names in (("sensors", self._sensors), ("channels", self._channels)):
+                if alike := fields.spelled_alike(names):
+                    self.choices.append(f"{listed(alike)} differ only in case or punctuation, and are separate {kind}")
             self._loaded = True
 
     def batches(self) -> Iterator[Readings]:

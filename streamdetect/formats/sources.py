@@ -7,20 +7,16 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
-import msgspec
 import polars as pl
 
 from streamdetect.errors import InputError
-from streamdetect.formats.payloads import documents, line_protocol
-from streamdetect.formats.payloads.collector import Context
-from streamdetect.formats.payloads.reader import PayloadReader
-from streamdetect.formats.reasons import Unusable, listed, quoted
+from streamdetect.formats.lines import MAX_JSON_DOCUMENT, first_document, read_documents
+from streamdetect.formats.reasons import Unusable
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.delimited import delimited_table
 from streamdetect.formats.tables.reader import read_table
@@ -28,14 +24,12 @@ from streamdetect.formats.tables.table import parquet_table
 from streamdetect.settings.input import InputSettings
 
 STANDARD_INPUT = "-"
-BLOCK = 4 * 2**20
-MAX_JSON_DOCUMENT = 2**30
+BLOCK = 2 * 2**20
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # In order of preference. Among more code pages, a few accents in a file of numbers fit the wrong one as often as not.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD = 2**18
-_NOT_DATA = (b"#", b"//", b"```")
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|lp|line|parquet|pq|xlsx|xls|ods))?(\.gz)?$", re.I)
 
 
@@ -74,10 +68,8 @@ class Source:
             blocks = self._blocks(stream, head)
             first = next(blocks, b"")
             blocks = chain([first], blocks)
-            lines = (line.strip() for line in io.BytesIO(first))
-            line = next((line for line in lines if line and not line.startswith(_NOT_DATA)), b"")
-            if re.match(rb"\{|\[\s*([\[{\]]|$)", line) or line_protocol.is_line(line.decode()):
-                return self._documents(blocks, line)
+            if line := first_document(first):
+                return read_documents(blocks, line, self._settings, self._sensor, self._label, self.notes)
             table = delimited_table(blocks, self._settings, self.notes)
         return read_table(table, self._settings, self._sensor, self._label, self.notes)
 
@@ -107,61 +99,3 @@ class Source:
         if (encoding := min(fitting, key=_ENCODINGS.index)) != "utf_8":
             self.notes.append(f"it is read as {encoding}; if names look wrong, set encoding under [input]")
         return encoding
-
-    def _documents(self, blocks: Iterator[bytes], first: bytes) -> Iterator[Rows]:
-        """JSON Lines, line protocol, or one JSON document."""
-        settings = self._settings.model_copy(update={"max_message_bytes": MAX_JSON_DOCUMENT})
-        reader, context = PayloadReader(settings, self._label), Context(default_sensor=self._sensor)
-        described = False
-        for numbers, messages in _messages(blocks, first):
-            rows = reader.read(messages, context)
-            if len(rows.origin) and not described:
-                self.notes.append(_describe(reader, messages[rows.origin[0]], self._sensor))
-                described = True
-            yield replace(rows, rejected=[(numbers[place], *why) for place, *why in rows.rejected])  # type: ignore[misc]
-
-
-def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:
-    """Batches of messages, with the number of each one's line or item."""
-    if first.startswith(b"[") or (first.startswith(b"{") and not first.rstrip(b",").endswith(b"}")):
-        whole = bytearray()
-        for block in blocks:
-            whole += re.sub(rb"(?m)^(//|```).*", b"", block)
-            if len(whole) > MAX_JSON_DOCUMENT:
-                raise InputError(f"a JSON document may have {MAX_JSON_DOCUMENT:,} bytes; save it as JSON Lines")
-        if items := _items(bytes(whole), first):
-            for start in range(0, len(items), 50_000):
-                yield range(start + 1, len(items) + 1), items[start : start + 50_000]
-            return
-        blocks = iter([bytes(whole)])
-    line = 1
-    for block in blocks:
-        lines = block.removesuffix(b"\n").split(b"\n")
-        if block.count(b"}\n{") == len(lines) - 1 and block[:1] == b"{":
-            yield range(line, line + len(lines)), lines
-        else:
-            stripped = enumerate((text.strip().removesuffix(b",") for text in lines), line)
-            kept = {number: text for number, text in stripped if text and not text.startswith(_NOT_DATA)}
-            yield list(kept), list(kept.values())
-        line += len(lines)
-
-
-def _items(whole: bytes, first: bytes) -> list[bytes]:
-    """The items of an array, or the one document; nothing if it is lines after all, of arrays or starting cut short."""
-    try:
-        return list(map(bytes, msgspec.json.decode(whole, type=list[msgspec.Raw])))
-    except (msgspec.DecodeError, RecursionError):
-        try:
-            documents.parse_json(whole)
-        except Unusable:
-            if first in (b"[", b"{") or b"\n" not in whole.strip():
-                raise
-            return []
-        return [whole]
-
-
-def _describe(reader: PayloadReader, message: bytes, default_sensor: str) -> str:
-    roles = reader.roles(message)[0]
-    sensor = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
-    named = f"the sensor is in {listed(sensor)}" if sensor else f"the one sensor is {quoted(default_sensor)}"
-    return f"the time is in {listed(roles.time)}; {named}; the numbers among {listed([*roles.channels])} are channels"

@@ -10,6 +10,7 @@ from streamdetect.kafka.clients import Member
 from streamdetect.kafka.intake import Intake
 from streamdetect.kafka.placement import Placement
 from streamdetect.kafka.recovery import Recovery
+from streamdetect.kafka.rules import for_one_partition
 from streamdetect.kafka.snapshots import Note
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics
@@ -52,7 +53,11 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     names = defaultdict(list)
     for name in detector.sensors():
         names[placement.home(name)].append(name)
-    outboxes = [Task(topics, at, detector.select(names[at]), Intake(settings), starts[at]).seal() for at in every]
+    outboxes, share = [], for_one_partition(settings, topics.partitions)
+    for partition in every:
+        task = Task(topics, partition, detector.select(names[partition]), Intake(settings), starts[partition])
+        task.reconfigure(share)
+        outboxes.append(task.seal())
 
     # As a member, so that the broker fences this against a worker that starts meanwhile.
     with closing(client.writer(f"{kafka.group_id}.seed")) as writer, closing(client.member()) as member:

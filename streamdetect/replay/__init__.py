@@ -1,8 +1,9 @@
 """A recording, run through a detector."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
+
+from streamdetect.formats.ahead import ahead
 
 if TYPE_CHECKING:
     from streamdetect.detector import Detector, Outcome
@@ -14,12 +15,7 @@ def replay(
 ) -> Iterator["Outcome"]:
     """The outcome of each batch, and then of the recording's end unless the detector is to go on later."""
     recording.load()
-    batches = recording.batches()
-    # The kernel releases the GIL, so the next batch is made ready on another core meanwhile.
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (readings := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield detector.process(readings, scores=scores)
+    for readings in ahead(recording.batches()):
+        yield detector.process(readings, scores=scores)
     if flush:
         yield detector.flush(scores=scores)

@@ -26,7 +26,7 @@ def load_settings(
     `overrides`, each as in `"input.time=ts"`, come before both, and `base` after.
     """
     sources = {"the saved state": base or {}, str(path): _read_file(Path(path)) if path else {}}
-    sources |= {"the environment": environment(), "--set": _merged(map(_parse_override, overrides))}
+    sources |= {"the environment": environment(), "--set": _merged(map(parse_override, overrides))}
     if not (table := _merged(sources.values())):
         return Settings.model_construct()
     try:
@@ -58,7 +58,7 @@ def _read_file(path: Path) -> Table:
     return table
 
 
-def _parse_override(text: str) -> Table:
+def parse_override(text: str) -> Table:
     """A line of TOML, where a string needs no quotes."""
     key, _, value = text.partition("=")
     for line in (text, f"{key}='''{value.strip()}'''") if value else ():

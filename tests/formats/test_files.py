@@ -93,6 +93,7 @@ SAVED = {
         for table, field in enumerate(("heat", "power"))
     ),
     "json lines": JSONL,
+    "json lines, unusual sensor field": JSONL.replace('"sensor"', '"id"'),
     "json array": json.dumps(list(map(json.loads, JSONL.splitlines())), indent=2),
     "json document": json.dumps({"feeds": list(map(json.loads, JSONL.splitlines()))}),
     "json pairs": rows(
@@ -136,6 +137,7 @@ def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
         ("Time,Sensor (A),ip\n1772366400,1.234,192.168.100.200", "probe", {"Sensor (A)": 1.234}),
         ("Time (s),Date,v\n0.5,2026-03-01 12:00,1", "probe", {"Time (s)": 0.5, "v": 1}),
         ("sensor,time,v\na|b;c,1772366400,1", "a|b;c", {"v": 1}),
+        ("Time:,local\nTime,v\n2026/03/01 12:00,1", "probe", {"v": 1}),
         ("sensor,time,v\n007,1772366400,1", "007", {"v": 1}),
         ("# time,v\n1.7723664e+09,1", "probe", {"v": 1}),
         ('{"topic": "hall/t", "payload": 1, "_msgid": "a", "timestamp": 1772366400000}', "hall/t", {"payload": 1}),
@@ -243,6 +245,12 @@ def test_a_second_series_far_down_the_file_is_not_mixed_in(tmp_path, monkeypatch
     with pytest.raises(InputError, match="'thing' tells several series apart; set sensor"):
         recorded(recording_of(tmp_path, text))
     assert recorded(recording_of(tmp_path, text, settings(sensor="thing"))) == CLEAN
+
+
+def test_names_that_look_like_a_slip_are_pointed_out(tmp_path):
+    recording = recording_of(tmp_path, CSV.replace("pump 2", "PUMP 2", 1))
+    assert len({sensor for sensor, _, _ in recorded(recording)}) == 3
+    assert "'PUMP 2', 'pump 2' differ only in case" in recording.choices[-1]
 
 
 def test_files_are_merged_and_named(tmp_path):

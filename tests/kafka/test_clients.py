@@ -117,7 +117,7 @@ def secure(broker, client, **changes):
 
 
 def test_a_wrong_password_is_named_and_not_shown(broker, client, opened, impatient):
-    with pytest.raises(StreamdetectError, match="user(name)? or password") as refusal:
+    with pytest.raises(StreamdetectError, match=r"user(name)? or password") as refusal:
         opened(secure(broker, client, sasl_password="guess-123").admin()).partitions("any")
     assert "guess-123" not in str(refusal.value)
 

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -135,6 +136,14 @@ def test_a_terminal_gets_a_table_in_which_names_stay_text(run, tmp_path):
     os.close(screen), os.close(terminal)
     assert "STATUS" in shown
     assert r"[red]x\x1b]0;title\x07" in shown
+
+
+def test_an_interrupt_does_not_wait_for_a_quiet_pipe(tmp_path):
+    with subprocess.Popen([*COMMAND, "replay", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(pl.concat([table()] * 400).write_csv().encode())  # returns once it is being read
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=120) == 130
+        assert b"Traceback" not in process.stderr.read()
 
 
 def test_help_imports_neither_numba_nor_polars():

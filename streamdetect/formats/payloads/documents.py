@@ -6,10 +6,14 @@ from typing import Any
 
 import msgspec
 
-from streamdetect.formats.reasons import MAX_DEPTH, Unusable
+from streamdetect.formats.reasons import MAX_DEPTH, Unusable, quoted
+from streamdetect.readings import MAX_NAME_LENGTH
 
 # A longer array is a waveform or a log, not a few named values.
 MAX_ITEMS = 16
+
+# Each record gets a copy of the fields around it. This bounds the copies, in bytes.
+_MOST_SHARED = 2**29
 
 _USUAL_ARRAYS = frozenset(
     ("readings", "metrics", "measurements", "records", "samples", "values", "data", "channels", "feeds", "payload")
@@ -54,6 +58,8 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
         return [("", shared)]
     prefix = f"{path}."
     items = inner if type(inner) is list else [inner]
+    if len(items) * sum(64 + len(str(value)) for value in shared.values()) > _MOST_SHARED:
+        raise Unusable("too_large", f"the message repeats {len(shared):,} outer fields for {len(items):,} records")
     return [(prefix, shared | flatten(item if type(item) is dict else {"value": item}, prefix)) for item in items]
 
 
@@ -66,6 +72,8 @@ def flatten(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def _flatten_into(flat: dict[str, Any], items: Iterable[tuple[Any, Any]], prefix: str, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise _too_deep()
+    if len(prefix) > MAX_NAME_LENGTH:
+        raise long_name(prefix)
     for key, value in items:
         if type(value) is dict:
             _flatten_into(flat, value.items(), f"{prefix}{key}.", depth + 1)
@@ -90,6 +98,10 @@ def _split(document: Any, path: list[str]) -> tuple[Any, Any]:
         return inner, rest
     found, rest[path[0]] = _split(inner, path[1:])
     return (None, document) if rest[path[0]] is inner else (found, rest)
+
+
+def long_name(path: str) -> Unusable:
+    return Unusable("long_name", f"the field {quoted(path)} has a name of over {MAX_NAME_LENGTH:,} characters")
 
 
 def _too_deep() -> Unusable:

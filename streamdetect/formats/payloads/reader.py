@@ -32,9 +32,10 @@ class PayloadReader:
             self._read_each(messages, collector)
         return collector.finish()
 
-    def roles(self, message: bytes) -> list[Roles]:
-        """How the records of one message are read."""
-        return [self._roles(prefix, tuple(flat)) for prefix, flat in self._records(message)]
+    def roles(self, message: bytes) -> Roles:
+        """How a message's first record is read."""
+        prefix, flat = self.records(message)[0]
+        return self._roles(prefix, tuple(flat))
 
     def _read_uniform(self, messages: Sequence[Any], collector: Collector) -> bool:
         try:
@@ -55,7 +56,7 @@ class PayloadReader:
         position = 0
         for origin, message in enumerate(messages):
             try:
-                for prefix, flat in self._records(message):
+                for prefix, flat in self.records(message):
                     alike[prefix, tuple(flat)].append((origin, position, *flat.values()))
                     position += 1
             except Unusable as fault:
@@ -70,7 +71,7 @@ class PayloadReader:
     def _roles(self, prefix: str, keys: tuple[str, ...]) -> Roles:
         return (self._known_roles if len(keys) <= _REMEMBERED_FIELDS else self._find_roles)(prefix, keys)
 
-    def _records(self, message: bytes | None) -> list[documents.Record]:
+    def records(self, message: bytes | None) -> list[documents.Record]:
         if message is None:
             raise Unusable("tombstone", "the message has no value")
         if len(message) > self._settings.max_message_bytes:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from streamdetect.formats import fields
-from streamdetect.formats.reasons import Unusable, quoted
+from streamdetect.formats.payloads.documents import long_name
+from streamdetect.formats.reasons import MAX_FIELDS, Unusable
 from streamdetect.readings import MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
 
@@ -22,7 +23,9 @@ class Roles:
 
 def find_roles(settings: InputSettings, label: str | None, prefix: str, keys: tuple[str, ...]) -> Roles:
     if long := next((key for key in keys if len(key) > MAX_NAME_LENGTH), None):
-        raise Unusable("long_name", f"the field {quoted(long)} has a name of {len(long):,} characters")
+        raise long_name(long)
+    if len(keys) > MAX_FIELDS:
+        raise Unusable("too_many_channels", f"the reading has {len(keys):,} fields")
     own = {key.removeprefix(prefix): key for key in keys if key.startswith(prefix)}
     # Short names are looked up in the record, and then beside it, from the nearest level outwards.
     scopes = [own]

@@ -50,7 +50,7 @@ def _sniff(lines: list[str]) -> str:
     try:
         return sniffer.sniff("".join(body[len(body) // 2 :][:10]), marks).delimiter
     except csv.Error:
-        return ","
+        return marks[0] if headers and marks else ","
 
 
 def _frames(blocks: Iterator[bytes], separator: str, names: list[str], line: int) -> Iterator[pl.DataFrame]:

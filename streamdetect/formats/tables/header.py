@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
-from streamdetect.formats.reasons import quoted
+from streamdetect.formats.reasons import MAX_FIELDS, quoted
 from streamdetect.formats.times import SPELLED
-from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH
+from streamdetect.readings import MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
 
 SAMPLE_ROWS = 400
-MAX_COLUMNS = 20 * MAX_CHANNELS
 
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,:/\s'+-]*(?:[eET][-+]?[\d:.]+Z?)?")
 _ANNOTATIONS = ("#group", "#datatype", "#default")  # InfluxDB's, whose type names look like column names
@@ -34,8 +33,8 @@ def find_header(sample: Sequence[Row], settings: InputSettings) -> Header:
     rows = {number: row for number, row in rows.items() if any(row) and row[0] not in _ANNOTATIONS}
     if not rows:
         raise InputError("it is empty")
-    if max(map(len, rows.values())) > MAX_COLUMNS:
-        raise InputError(f"a table may have {MAX_COLUMNS:,} columns")
+    if max(map(len, rows.values())) > MAX_FIELDS:
+        raise InputError(f"a table may have {MAX_FIELDS:,} columns")
     if settings.header_row and settings.header_row - 1 not in rows:
         raise InputError(f"header_row under [input] is {settings.header_row}, and that row is empty")
     row: int | None
@@ -59,7 +58,7 @@ def _is_time(cell: str) -> bool:
 
 
 def _is_data(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) or _is_time(cell)
+    return bool(_NUMBER.fullmatch(cell[:100])) or _is_time(cell)
 
 
 def _filled(row: Row) -> int:
@@ -72,7 +71,7 @@ def _naming_the_time(rows: dict[int, list[str]], settings: InputSettings) -> int
     width = Counter(map(_filled, body)).most_common(1)[0][0]
     found = []
     for number, row in rows.items():
-        if len(row) < 2 or any(map(_is_time, row)):
+        if len(row) < 2 or any(map(_is_time, row)) or row[0].endswith(":"):
             continue
         for name in [
             *(name for path in settings.time for name in fields.find(row, path)),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
+from streamdetect.formats.ahead import ahead
 from streamdetect.formats.reasons import Rejection, advice, listed, quoted
 from streamdetect.formats.rows import Rows, without_missing
 from streamdetect.formats.tables.layout import find_layout
@@ -26,7 +27,7 @@ def read_table(
     table: Table, settings: InputSettings, sensor: str, label: str | None, notes: list[str]
 ) -> Iterator[Rows]:
     """A whole table's rows, numbered as an editor shows them. `sensor` is the name to use if no column has one."""
-    frames = (frame for frame in table.frames if len(frame))
+    frames = (frame for frame in ahead(table.frames) if len(frame))
     if (first := next(frames, None)) is None:
         return
     layout = find_layout(first, settings, notes, label=label)
