@@ -1,12 +1,15 @@
 """The command line. Each command is a thin module that imports its heavy machinery only when it runs."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
+from streamdetect.cli import check, demo, evaluate, export, publish, record, replay, run, seed, simulate, tune, watch
+from streamdetect.cli.terminal import say
 from streamdetect.errors import StreamdetectError
+
+# In the order in which a newcomer needs them.
+COMMANDS = (demo, replay, run, publish, record, watch, evaluate, tune, check, simulate, seed, export)
 
 
 def main() -> None:
@@ -16,13 +19,10 @@ def main() -> None:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for found in pkgutil.iter_modules(__path__):
-        module = import_module(f"{__name__}.{found.name}")
-        if hasattr(module, "command"):
-            app.command(found.name)(module.command)
-    app.callback()(lambda: None)
+    for module in COMMANDS:
+        app.command(module.__name__.rpartition(".")[2])(module.command)
     try:
         app(prog_name="streamdetect")
     except StreamdetectError as error:
-        print(f"streamdetect: {error}", file=sys.stderr)
+        say(f"streamdetect: {error}")
         sys.exit(error.exit_status)

@@ -18,8 +18,8 @@ def _names(text: str) -> tuple[str, ...]:
 # Each list is in order of preference, and is spelled as `_bare` leaves a name.
 DATE = _names("date datum fecha day")
 TIME = _names(
-    "timestamp time datetime ts tstamp eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms epoch "
-    "epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated createdat "
+    "timestamp time datetime ts tstamp eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms "
+    "epoch epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated createdat "
     "receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
 )
 SENSOR = _names(

@@ -51,7 +51,9 @@ def read_documents(
         yield replace(rows, rejected=[(numbers[place], reason, detail) for place, reason, detail in rows.rejected])
 
 
-def _unusual_sensor(reader: PayloadReader, messages: list[bytes], settings: InputSettings, label: str | None) -> list[str]:
+def _unusual_sensor(
+    reader: PayloadReader, messages: list[bytes], settings: InputSettings, label: str | None
+) -> list[str]:
     """The fields that would name the sensor if the first records were a table."""
     sample: list[dict[str, object]] = []
     for message in messages[:_SAMPLE]:

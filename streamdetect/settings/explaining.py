@@ -38,7 +38,9 @@ def explain(error: ValidationError, table: dict[str, Any], sources: Mapping[str,
         culprit = (*path, unknown[1])
         home = next((name for name, keys in sections().items() if unknown[1] in keys), None)
         message = f"{unknown[0]}; it belongs under [{home}]" if home else message
-    source = max(reversed(list(sources)), key=lambda name: len(_within(sources[name], culprit)) if sources[name] else -1)
+    source = max(
+        reversed(list(sources)), key=lambda name: len(_within(sources[name], culprit)) if sources[name] else -1
+    )
     return ": ".join(filter(None, (source, dotted(path), message)))
 
 
