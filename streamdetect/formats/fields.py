@@ -19,12 +19,12 @@ def _names(text: str) -> tuple[str, ...]:
 DATE = _names("date datum fecha day")
 TIME = _names(
     "timestamp time datetime ts tstamp eventtime timestamputc timeutc datetimeutc utctime timestampms timems tsms "
-    "epoch epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated createdat "
-    "receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
+    "epoch epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated "
+    "createdat receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
 )
 SENSOR = _names(
     "sensor sensorid sensorname device deviceid devicename deveui entityid assetid machineid meterid stationid "
-    "equipmentid nodeid"
+    "equipmentid nodeid varname"
 )
 # These can as well mean something else, so they count only when they hold text and nothing better names the sensor.
 MAYBE_SENSOR = _names(
@@ -32,11 +32,16 @@ MAYBE_SENSOR = _names(
     "host hostname node topic location room site"
 )
 CHANNEL = _names("channel channelname field metric metricname variable parameter measurename measurement signal name")
-VALUE = _names("value val state reading measurevalue wert valeur valor")
+VALUE = _names("value val state reading measurevalue varvalue wert valeur valor")
 LABEL = _names("label labels anomaly isanomaly anomalous anomalylabel isoutlier groundtruth changepoint")
 ROW_NUMBER = _names("# row rowid rownumber rownum record recordnumber entryid unnamed0 indexlevel0")
 # Beside a name/value pair, these describe the value and are not measurements.
-ABOUT_VALUE = _names("quality qualitycode status statuscode table id unit units")
+ABOUT_VALUE = _names(
+    "quality qualitycode qualitydetail opcquality validity dataintegrity status statuscode vvalue table id unit units"
+)
+
+_OF_TIME = re.compile(r"time|date|datum|stamp|epoch|clock|(?:^|[\W_])(?:ts|at)$", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:(?:item|tag|numeric)?id|name|serial(?:.?number)?|mac|eui)$)|[a-z]I[dD]$")
 
 
 @lru_cache(maxsize=4_096)
@@ -53,6 +58,19 @@ def usual(names: Iterable[str], among: Sequence[str]) -> list[str]:
     return [name for *_, name in sorted(found)]
 
 
+def speaks_of_time(name: str) -> bool:
+    """Too little to go by alone: `uptime` does."""
+    return bool(_OF_TIME.search(name))
+
+
+def is_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER.search(name))
+
+
+def is_default_form(names: Collection[str]) -> bool:
+    return "sensor" in names and "timestamp" in names
+
+
 def find(names: Collection[str], wanted: str) -> list[str]:
     """The field called `wanted`, in any letter case, or all that match it as a pattern."""
     if wanted in names:
@@ -66,7 +84,7 @@ def fitting(settings: InputSettings, names: Collection[str]) -> InputSettings:
 
     `publish` and `record` write the default form, which must stay readable under settings made for another form.
     """
-    if "sensor" not in names or "timestamp" not in names:
+    if not is_default_form(names):
         return settings
     paths = [*settings.sensor, *settings.time, *filter(None, (settings.channel, settings.value, settings.records))]
     patterns = settings.channels.values() if isinstance(settings.channels, dict) else settings.channels
@@ -100,12 +118,15 @@ def channels(settings: InputSettings, names: Collection[str], taken: Collection[
 
 def tidy(name: str) -> str:
     """One spelling for a name, however it was padded and however its accents were stored."""
-    name = name.strip()
-    return name if name.isascii() else unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode()
+    name = name.replace("\0", "").strip()
+    if name.isascii():
+        return name
+    return unicodedata.normalize("NFC", name.replace("\xa0", " ")).encode(errors="backslashreplace").decode()
 
 
 def tidy_all(names: Sequence[str]) -> list[str]:
-    return list(map(str.strip if "".join(names).isascii() else tidy, names))
+    together = "".join(names)
+    return list(map(str.strip if together.isascii() and "\0" not in together else tidy, names))
 
 
 def spelled_alike(names: Iterable[str]) -> list[str]:

@@ -3,9 +3,12 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from streamdetect.errors import InputError
@@ -15,7 +18,12 @@ from streamdetect.formats.payloads.collector import Context
 from streamdetect.formats.payloads.reader import PayloadReader
 from streamdetect.formats.reasons import Unusable, listed, quoted
 from streamdetect.formats.rows import Rows
+from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
+from streamdetect.formats.tables.reader import read_table
+from streamdetect.formats.tables.stamps import TimeReader, joined
+from streamdetect.formats.tables.table import Table
+from streamdetect.formats.unfolding import as_table, text_frame
 from streamdetect.settings.input import InputSettings
 
 MAX_JSON_DOCUMENT = 2**30
@@ -36,37 +44,78 @@ def read_documents(
 ) -> Iterator[Rows]:
     """Each document is read as a message is. `sensor` is the name to use if no field has one."""
     settings = settings.model_copy(update={"max_message_bytes": MAX_JSON_DOCUMENT})
-    reader, context, settled = PayloadReader(settings, label), Context(default_sensor=sensor), False
-    for numbers, messages in _messages(blocks, first):
+    batches = (batch for batch in _messages(blocks, first) if batch[1])
+    if (opening := next(batches, None)) is None:
+        return
+    reader, context, messages = PayloadReader(settings, label), Context(default_sensor=sensor), opening[1]
+    surveyed = _surveyed(reader, messages, settings, label, notes)
+    reader = PayloadReader(surveyed, label)
+    if (
+        not settings.records
+        and not len(reader.read(messages[:_SAMPLE], context).origin)
+        and len(_unfolded(messages[:1]))
+    ):
+        everything = [message for _, messages in chain([opening], batches) for message in messages]
+        yield from read_table(Table(iter([_unfolded(everything)])), settings, sensor, label, notes)
+        return
+    roles, channels = None, dict[str, None]()
+    for numbers, messages in chain([opening], batches):
         rows = reader.read(messages, context)
-        if len(rows.origin) and not settled:
-            roles, settled = reader.roles(messages[rows.origin[0]]), True
-            named = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
-            if not named and (named := _unusual_sensor(reader, messages, settings, label)):
-                reader = PayloadReader(settings.model_copy(update={"sensor": tuple(named)}), label)
-                rows = reader.read(messages, context)
-            who = f"the sensor is in {listed(named)}" if named else f"the one sensor is {quoted(sensor)}"
-            channels = listed([name for name, field in roles.channels.items() if field not in named])
-            notes.append(f"the time is in {listed(roles.time)}; {who}; the numbers among {channels} are channels")
+        if len(rows.origin):
+            roles = roles or reader.roles(messages[rows.origin[0]])
+            used = np.flatnonzero(np.bincount(rows.readings.channel))
+            channels |= dict.fromkeys(rows.readings.channels[code] for code in used.tolist())
         yield replace(rows, rejected=[(numbers[place], reason, detail) for place, reason, detail in rows.rejected])
+    if roles:
+        named = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
+        who = f"the sensor is in {listed(named)}" if named else f"the one sensor is {quoted(sensor)}"
+        notes.append(f"the time is in {listed(roles.time)}; {who}; the channels are {listed(sorted(channels))}")
+        others = [name for name, key in roles.channels.items() if key not in (*named, *(roles.pair or ()))]
+        if not roles.pair and (unused := [name for name in others if name not in channels]):
+            notes.append(f"left out for holding no numbers: {listed(unused)}")
 
 
-def _unusual_sensor(
-    reader: PayloadReader, messages: list[bytes], settings: InputSettings, label: str | None
-) -> list[str]:
-    """The fields that would name the sensor if the first records were a table."""
-    sample: list[dict[str, object]] = []
-    for message in messages[:_SAMPLE]:
-        try:
-            sample += [flat for _, flat in reader.records(message)[: _SAMPLE - len(sample)]]
-        except Unusable:
-            continue
-    keys = [key for key in list(sample[0] if sample else ())[:_SAMPLE_FIELDS] if key.isprintable()]
-    columns = {key: [fields.tidy(str(flat.get(key, ""))) for flat in sample] for key in keys}
+def _unfolded(messages: list[bytes]) -> pl.DataFrame:
     try:
-        return find_layout(pl.DataFrame(columns), settings, [], label=label).sensor
-    except InputError:
-        return []
+        return as_table(list(map(documents.parse_json, messages)))
+    except Unusable:
+        if len(messages) > 1:
+            raise
+        return pl.DataFrame()
+
+
+def _surveyed(
+    reader: PayloadReader, messages: list[bytes], settings: InputSettings, label: str | None, notes: list[str]
+) -> InputSettings:
+    """The settings, with what the first records show when they are looked at as a table, which no message can."""
+    sample: list[documents.Record] = []
+    for message in messages[:_SAMPLE]:
+        with suppress(Unusable):
+            sample += reader.records(message)[: _SAMPLE - len(sample)]
+    try:
+        prefix, flat = sample[0]
+        roles = reader.roles_of(prefix, tuple(flat))
+        own = [key for key in list(flat)[:_SAMPLE_FIELDS] if key.startswith(prefix) and key.isprintable()]
+        frame = text_frame([flat for _, flat in sample], own).rename(lambda key: key.removeprefix(prefix))
+        layout = find_layout(frame, settings, [], label=label)
+    except (IndexError, InputError, Unusable):
+        return settings
+    found: dict[str, object] = {} if roles.time else {"time": tuple(layout.time)}
+    # The default form is read just as it is on Kafka, and Telegraf's leaves nothing open.
+    if not fields.is_default_form(flat) and not roles.partial:
+        if {prefix + name for name in layout.sensor} > set(roles.sensor):
+            found["sensor"] = tuple(layout.sensor)
+        if layout.channel and not roles.pair:
+            found["channel"] = layout.channel
+        if layout.ignored:
+            found["exclude"] = (*settings.exclude, *layout.ignored)
+            notes.append(ignoring(layout.ignored))
+    times, column = TimeReader(layout.settings, notes), joined([frame[name] for name in layout.time])
+    times.survey_numbers(column, spreadsheet=False)
+    if not times.settled_by(column):
+        raise times.doubt()
+    spelled = {"date_order": times.settings.date_order, "time_format": times.settings.time_format}
+    return settings.model_copy(update=found | spelled)
 
 
 def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:

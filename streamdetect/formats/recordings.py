@@ -120,10 +120,10 @@ class Recording:
             raise InputError(f"{source.name}: it has no data rows")
         if naive:
             zone = self._settings.defaults.timezone
-            source.notes.append(f"times have no zone, and are read in the sensor's timezone ({zone} by default)")
+            source.notes.append(f"times name no clear zone, and are read in the sensor's timezone ({zone} by default)")
         self.rejected += rejected
         self.examples = examples | self.examples
-        self.choices += [f"{source.name}: {note}" for note in source.notes]
+        self.choices += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
 
     def _without_empty(self, rows: Rows) -> Rows:
         readings = rows.readings

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -18,15 +18,17 @@ from streamdetect.errors import InputError
 from streamdetect.formats.lines import MAX_JSON_DOCUMENT, first_document, read_documents
 from streamdetect.formats.reasons import Unusable
 from streamdetect.formats.rows import Rows
-from streamdetect.formats.tables.delimited import delimited_table
+from streamdetect.formats.tables.delimited import delimited_tables
 from streamdetect.formats.tables.reader import read_table
-from streamdetect.formats.tables.table import parquet_table
+from streamdetect.formats.tables.table import Table, parquet_table
 from streamdetect.settings.input import InputSettings
 
 STANDARD_INPUT = "-"
 BLOCK = 2 * 2**20
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARCHIVE = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a")
+_PACKED_TEXT = re.compile(rb"(?i)\.(csv|tsv|txt|json|parquet)")  # the name of a zip file's first member
 # In order of preference. Among more code pages, a few accents in a file of numbers fit the wrong one as often as not.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD = 2**18
@@ -58,20 +60,25 @@ class Source:
 
     def _rows_in(self, stream: "io.BufferedReader", on_disk: bool) -> Iterator[Rows]:
         head = stream.peek(_HEAD)
+        if _ARCHIVE.match(head) or (head.startswith(b"PK\x03\x04") and _PACKED_TEXT.search(head[:300])):
+            raise InputError("it is an archive, and only gzip is unpacked; unpack it first")
+        tables: Iterable[Table]
         if head.startswith(b"PAR1"):
-            table = parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))
+            tables = [parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))]
         elif head.startswith(_WORKBOOKS):
             from streamdetect.formats.tables.workbook import workbook_table
 
-            table = workbook_table(stream.read(), self._settings, self.notes)
+            tables = [workbook_table(stream.read(), self._settings, self.notes)]
         else:
             blocks = self._blocks(stream, head)
             first = next(blocks, b"")
             blocks = chain([first], blocks)
             if line := first_document(first):
-                return read_documents(blocks, line, self._settings, self._sensor, self._label, self.notes)
-            table = delimited_table(blocks, self._settings, self.notes)
-        return read_table(table, self._settings, self._sensor, self._label, self.notes)
+                yield from read_documents(blocks, line, self._settings, self._sensor, self._label, self.notes)
+                return
+            tables = delimited_tables(blocks, self._settings, self.notes)
+        for table in tables:
+            yield from read_table(table, self._settings, self._sensor, self._label, self.notes)
 
     def _blocks(self, stream: IO[bytes], head: bytes) -> Iterator[bytes]:
         """Whole lines of UTF-8, each ended by a line feed alone."""

@@ -24,18 +24,24 @@ _UTC_EPOCH, _MICROSECOND = EPOCH.replace(tzinfo=UTC), timedelta(microseconds=1)
 _EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's days
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
-# Abbreviations that mean one offset the world over, which CST, IST and BST do not.
-_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
-_ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+# Hours ahead of UTC. Other abbreviations, such as CST and IST, mean several zones, and count as no zone.
+ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 
 OFFSET = r"(?P<offset>[+-]\d\d?(?::?\d\d)?)"
-CLOCK = r"(?P<H>\d\d?)[:.](?P<M>\d\d)(?:[:.](?P<S>\d\d)(?P<f>[.,]\d+)?)?(?:\s?(?P<p>[ap]m))?"
+CLOCK = r"(?P<H>\d\d?)[:.](?P<M>\d\d)(?:[:.](?P<S>\d\d)(?P<f>[.,]\d+|:\d{3})?)?(?:\s?(?P<p>[ap]m))?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 SPELLED = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(?P<a>\d{4}|\d\d?|[a-z]{3,9})[-/. ] ?(?P<b>\d\d?|[a-z]{3,9})[-/., ] ?(?P<c>\d{4}|\d\d?)"
-    rf"(?:(?:T|_|,?\s+){CLOCK}"
-    rf" ?(?:(?:UTC|GMT)?{OFFSET}(?: [a-z]+| \(.*\)|\[.*\])?|(?P<zone>{'|'.join(_ZONES)})(?:\[UTC\])?)?)?",
+    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|[a-z]{{3,9}})[-/. 年년] ?(?P<b>\d\d?|[a-z]{{3,9}})[-/., 月월] ?"
+    rf"(?P<c>\d{{4}}|\d\d?)[.日일]?(?:(?:[T_:]|,?\s+(?:at |[@-] )?){CLOCK}"
+    rf" ?(?:(?:UTC|GMT)?{OFFSET}(?: [a-z]+| \(.*\)|\[.*\])?|(?P<zone>Z|UTC|[a-z]{{2,3}}T)(?:\[UTC\])?)?"
+    r"(?: - \d.*)?)?",  # an interval stands for its start
     re.IGNORECASE,
+)
+# The time of day before the date, or before its year as in C's `ctime`.
+_CLOCK_EARLY = re.compile(
+    rf"{_WEEKDAY}(?:([a-z]{{3}}) +(\d\d?) )?(\d\d?:\d\d[\d:.]*(?: [a-z]{{2,4}})?),? ([\d/.-]{{4,10}})", re.IGNORECASE
 )
 NUMERIC = re.compile(r"[+-]?\d{1,20}(?:[.,]\d*)?(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0{1,9})?(Z|\+00:00|)")
@@ -98,6 +104,13 @@ def in_range(micros: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.where((micros >= EARLIEST) & (micros < LATEST), micros, UNREADABLE)
 
 
+def spelling(text: str) -> re.Match[str] | None:
+    """The parts of a date, with or without a time of day."""
+    if not (spelled := SPELLED.fullmatch(text)) and (early := _CLOCK_EARLY.fullmatch(text)):
+        return SPELLED.fullmatch(" ".join(filter(None, early.group(1, 2, 4, 3))))
+    return spelled
+
+
 def fixed_order(spelled: re.Match[str]) -> DateOrder | None:
     """The order of a date's parts, where its spelling leaves no doubt."""
     if spelled["a"].isalpha():
@@ -158,7 +171,7 @@ def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None
 
 
 def _from_spelling(text: str, date_order: DateOrder | None) -> datetime | None:
-    spelled = SPELLED.fullmatch(text)
+    spelled = spelling(text)
     order = spelled and (fixed_order(spelled) or date_order)
     if not spelled or not order or not (midnight := date_in(spelled, order)):
         return None
@@ -168,8 +181,8 @@ def _from_spelling(text: str, date_order: DateOrder | None) -> datetime | None:
     if (hour, minute, second) > (24, 0, 0) or minute > 59 or second > 60:
         return None
     micros = hour * HOUR + minute * MINUTE + second * SECOND + int((spelled["f"] or ".")[1:7].ljust(6, "0"))
-    if spelled["offset"] or spelled["zone"]:
-        micros -= offset_of(spelled["offset"]) if spelled["offset"] else _ZONES[spelled["zone"].upper()] * HOUR
+    if spelled["offset"] or (zone := (spelled["zone"] or "").upper()) in ZONES:
+        micros -= offset_of(spelled["offset"]) if spelled["offset"] else ZONES[zone] * HOUR
         midnight = midnight.replace(tzinfo=UTC)
     return midnight + timedelta(microseconds=micros)
 

@@ -71,7 +71,7 @@ class InputSettings(Section):
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     """The character between the fields of a text table."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark in a table's numbers."""
+    """The decimal mark in numbers that are written as text."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """The encoding of text files, as in `"cp1251"`. UTF-8, UTF-16 and Windows-1252 need no setting."""
     sheet: Name | None = None

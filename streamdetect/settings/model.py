@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import Field
 
@@ -62,4 +62,5 @@ class Settings(Section):
 
 def _merge(rules: type[Rules], layers: Layers) -> Rules:
     chosen = {key: getattr(table, key) for _, table in layers for key in table.model_fields_set}
-    return rules.model_construct(**{key: value for key, value in chosen.items() if key in rules.model_fields})
+    known = {key: value for key, value in chosen.items() if key in rules.model_fields}
+    return cast(Rules, rules.model_construct(**known))

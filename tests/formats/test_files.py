@@ -1,5 +1,6 @@
 """One set of readings, saved in every way that we know of, must read back the same."""
 
+import bz2
 import gzip
 import io
 import json
@@ -50,6 +51,9 @@ CSV = rows(ROW)
 JSONL = rows('{{"power": "{power}", "sensor": "{s}", "ts": {e}000, "heat": {heat}}}', None)
 LONG = "{s},{e},heat,{heat}\n{s},{e},power,{power}"
 SHEET = [FRAME.columns, *FRAME.rows()]
+PROMETHEUS = json.dumps(
+    {"data": {"result": [{"metric": {"instance": "web-1", "__name__": "up"}, "values": [[1772366400, "1"]]}]}}
+)
 SAVED = {
     "clean": CSV,
     "windows": ("\ufeff" + CSV).replace("\n", "\r\n"),
@@ -92,6 +96,33 @@ SAVED = {
         )
         for table, field in enumerate(("heat", "power"))
     ),
+    "influx, columns that change": rows(
+        ",,0,{t:%FT%TZ},{heat},heat,{s}", ",result,table,_time,_value,_field,_measurement"
+    )
+    + rows(
+        ",,1,{s},power,{t:%FT%TZ},{power}", "\n#default,_result,,,,,\n,result,table,_measurement,_field,_time,_value"
+    ),
+    "accountants' signs": rows("{s},{e},{heat},{power}").replace(",-59.5", ",(59.5)").replace(",-19.5", ",19.5-"),
+    "units without a space": rows("{s},{e},{heat}%H,{power}kW"),
+    "no-break spaces and padding": CSV.replace("pump 2", "pump\xa02", 1).replace("Kühler", "Kühler\0", 1),
+    "long preamble": "# made by a logger, v2\n" * 30 + CSV,
+    "start and end": rows(ROW + ",{t:%F} 23:59", "sensor,Start,heat,power,End"),
+    "date and an unusual clock": rows("{s},{t:%F},{t:%H:%M},23:59,{heat},{power}", "sensor,DATE,START,END,heat,power"),
+    "time in parts": rows(
+        "{s},{t.year},{t.month},{t.day},{t.hour},{heat},{power}", "sensor,year,month,day,hour,heat,power"
+    ),
+    "compact hours": rows("{s},{t:%Y%m%d%H},{heat},{power}", "sensor,MESS_DATUM,heat,power"),
+    "database table": rows(
+        "{n},{s},{e}.0,{heat},{power},4", "state_id,entity_id,last_updated_ts,heat,power,metadata_id"
+    ),
+    "json lines, nested time": JSONL.replace('"ts": ', '"meta": {"at_time": ').replace(', "heat', '}, "heat'),
+    "json lines, day first": rows(
+        '{{"device": "{s}", "time": "{t:%d.%m.%Y %H:%M}", "heat": {heat}, "power": {power}}}', None
+    ),
+    "json lines, decimal commas": JSONL.replace('.5"', ',5"'),
+    "json, records under any name": json.dumps({"count": 80, "found": list(map(json.loads, JSONL.splitlines()))}),
+    "json, parallel arrays": json.dumps({"hourly": FRAME.to_dict(as_series=False)}, default=str),
+    "json, rows under columns": FRAME.to_pandas().set_index("timestamp").to_json(orient="split", date_format="iso"),
     "json lines": JSONL,
     "json lines, unusual sensor field": JSONL.replace('"sensor"', '"id"'),
     "json array": json.dumps(list(map(json.loads, JSONL.splitlines())), indent=2),
@@ -106,6 +137,7 @@ SAVED = {
     "gzipped parquet": gzip.compress(binary(FRAME.write_parquet)),
     "xlsx": workbook(SHEET),
     "xlsx after notes": workbook([["Notes"], ["None yet"]], [["Title"], [], *SHEET]),
+    "xlsx beside a log of events": workbook(SHEET, [["time", "event"], [NOON, "started"]]),
     "xlsx, date and time apart": workbook(
         [["sensor", "Date", "Time", "heat", "power"], *([s, t.date(), t.time(), *v.values()] for s, t, v in CLEAN)]
     ),
@@ -140,6 +172,21 @@ def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
         ("Time:,local\nTime,v\n2026/03/01 12:00,1", "probe", {"v": 1}),
         ("sensor,time,v\n007,1772366400,1", "007", {"v": 1}),
         ("# time,v\n1.7723664e+09,1", "probe", {"v": 1}),
+        ("#,Date-Time (EDT),v\n1,2026-03-01 08:00,1", "probe", {"v": 1}),
+        ("time,v\nSun Mar  1 12:00:00 2026,1", "probe", {"v": 1}),
+        ('time,v\n"Mar 1, 2026 at 4:00\u202fAM PST",1', "probe", {"v": 1}),
+        ("time,v\n2026-03-01 12:00:00 IST,1", "probe", {"v": 1}),
+        ("时间,v\n2026年3月1日 12:00,1", "probe", {"v": 1}),
+        (",v,v\n,mean,max\ntime,,\n2026-03-01 12:00,1,2", "probe", {"v max": 2, "v mean": 1}),
+        ("NodeId,SourceTimestamp,Value,StatusCode\nns=2;s=a,2026-03-01T12:00:00Z,1,0", "ns=2;s=a", {"Value": 1}),
+        (PROMETHEUS, "up/web-1", {"value": 1}),
+        ('[{"target": "a.b", "datapoints": [[1, 1772366400]]}]', "a.b", {"value": 1}),
+        (
+            '{"a": [{"ts": 1772366400000, "value": "1"}], "b": [{"ts": 1772366400000, "value": "2"}]}',
+            "probe",
+            {"a": 1, "b": 2},
+        ),
+        ('{"a": {"1772366400000": 1}, "b": {"1772366400000": 2}}', "probe", {"a": 1, "b": 2}),
         ('{"topic": "hall/t", "payload": 1, "_msgid": "a", "timestamp": 1772366400000}', "hall/t", {"payload": 1}),
     ],
 )
@@ -153,7 +200,8 @@ def test_exports_of_other_tools(tmp_path, text, sensor, values):
         (rows(ROW, None), "no header row", {"columns": HEADER.split(",")}),
         (rows(ROW, "a,b,c,d\nsensor,when,heat,power"), "row 1 or 2; set header_row", {"header_row": 2}),
         (rows("{s},{e},{heat},{power}", "sensor,k,heat,power"), "set time", {"time": "k"}),
-        (rows(ROW + ",{t:%F}", "sensor,from,heat,power,to"), "'from', 'to'; set time", {"time": "from"}),
+        (rows(ROW + ",{t:%F}", "sensor,made,heat,power,due"), "'made', 'due'; set time", {"time": "made"}),
+        (rows(ROW + ",{e}", f"{HEADER},timestamp"), "hold different times", {"time": "timestamp"}),
         (rows("{s},{t:%Y %j %Hh},{heat},{power}"), "time_format", {"time_format": "%Y %j %Hh"}),
         (CSV.replace(",", "~"), "set separator", {"separator": "~"}),
         (CSV.encode("utf-16-le"), "set encoding", {"encoding": "utf-16-le"}),
@@ -183,6 +231,7 @@ def test_a_doubtful_file_names_the_setting_that_then_reads_it(tmp_path, content,
         ('time,v\n1772366400,1\n1772366460,"2\n1772366520,3\n', "quotes in row 3"),
         ("time,a,b\n1772366400,1,2\ntime,b,a\n1772366460,2,1\n", "row 3 starts a table with other columns"),
         (gzip.compress(CSV.encode())[:-30], "ended before"),
+        (bz2.compress(CSV.encode()), "unpack it first"),
         (SAVED["parquet"][:-30], "Parquet"),
         (SAVED["xlsx"][:-30], "workbook"),
     ],
@@ -228,13 +277,18 @@ def test_a_column_that_fills_late_is_a_channel_of_those_who_fill_it(tmp_path, mo
         ("turbine_id,time,v", "{k},{e},1", {("1", "v"), ("2", "v")}),
         ("id,time,v", "t{k},{e},1", {("t1", "v"), ("t2", "v")}),
         ("asset,tag,time,value", "a,t{k},{e},1", {("a", "t1"), ("a", "t2")}),
-        ("sensor,site,time,value", "a,s{k},{same},1", {("a/s1", "value"), ("a/s2", "value")}),
+        ("sensor,site,time,value", "a,s{k},{same},1", {("s1/a", "value"), ("s2/a", "value")}),
         ("unit,time,v", "{k},{same},1", {("1", "v"), ("2", "v")}),
-        ("wind,batch_id,time,v", "N{k},b{k},{e},1", {("probe", "v")}),
+        ("id,time,v", "1{k},{same},1", {("11", "v"), ("12", "v")}),
+        ("thing,time,v", "t{k},{e},1", {("t1", "v"), ("t2", "v")}),
+        ("device,sensor,time,value", "d{k},heat,{e},1", {("d1/heat", "value"), ("d2/heat", "value")}),
+        ("wind,batch_id,time,v", "N{spell},b{k},{e},1", {("probe", "v")}),
+        ("Line#,time,v,Serial Number", "{e},{e},1,7", {("probe", "v")}),
+        ("time,sensor,v", "{e},{e}.5,1", {("probe", "sensor"), ("probe", "v")}),
     ],
 )
 def test_series_are_told_apart_by_what_the_columns_hold(tmp_path, header, row, expected):
-    lines = [row.format(k=n % 2 + 1, e=1772366400 + n, same=1772366400 + n // 2) for n in range(30)]
+    lines = [row.format(k=n % 2 + 1, spell=n // 4 % 3, e=1772366400 + n, same=1772366400 + n // 2) for n in range(30)]
     found = recorded(recording_of(tmp_path, "\n".join([header, *lines])))
     assert {(sensor, channel) for sensor, _, values in found for channel in values} == expected
 

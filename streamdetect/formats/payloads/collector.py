@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, repeat
 from math import nan
 from typing import Any
 
@@ -24,6 +24,7 @@ Columns = dict[str, Sequence[Any]]
 Headers = Sequence[tuple[str, bytes | None]]
 
 _TIME_OF_DAY = re.compile(CLOCK)
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # where it cannot mark thousands
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
@@ -55,6 +56,7 @@ class Context:
 class Collector:
     def __init__(self, settings: InputSettings, context: Context) -> None:
         self._settings, self._context = settings, context
+        self._comma = settings.decimal == ","
         self.rejected: list[Rejection] = []
         self._origin, self._position = array("q"), array("q")
         self._sensors: list[str] = []
@@ -77,7 +79,7 @@ class Collector:
             self._add_pairs(roles.pair, roles.channels, columns)
             return
         chosen = [columns[key] for key in roles.channels.values()]
-        values = [_numbers(column) for column in chosen]
+        values = [_numbers(column, self._comma) for column in chosen]
         self._value.extend(values[0] if len(values) == 1 else array("d", _interleaved(values)))
         self._channel.extend(array("i", map(self._code, roles.channels)) * len(origins))
         self._widths.extend(array("q", [len(values)]) * len(origins))
@@ -153,7 +155,7 @@ class Collector:
                 cells = dict(sorted((cells | {name: pair[1]}).items()))
                 self._partial = True
             self._channel.extend(map(self._code, cells))
-            self._value.extend(_number(columns[key][row]) for key in cells.values())
+            self._value.extend(_number(columns[key][row], self._comma) for key in cells.values())
             self._widths.append(len(cells))
 
     def _code(self, channel: str) -> int:
@@ -180,19 +182,21 @@ def _times_in(roles: Roles, columns: Columns, count: int) -> Sequence[Any]:
     return [f"{day} {time}" if type(time) is str and _TIME_OF_DAY.match(time) else time for day, time in pairs]
 
 
-def _numbers(column: Sequence[Any]) -> "array[float]":
+def _numbers(column: Sequence[Any], comma: bool) -> "array[float]":
     try:
         return array("d", column)
     except (TypeError, OverflowError, ValueError):
-        return array("d", map(_number, column))
+        return array("d", map(_number, column, repeat(comma)))
 
 
-def _number(value: Any) -> float:
+def _number(value: Any, comma: bool) -> float:
     if type(value) is str:
         if not value or "_" in value:
             return nan
         if value[0].isalpha():
             return _BOOLEANS.get(value.lower(), nan)
+        if "," in value and (comma or _DECIMAL_COMMA.fullmatch(value)):
+            value = value.replace(".", "").replace(",", ".")
     elif not isinstance(value, int | float | Decimal):
         return nan
     try:

@@ -35,7 +35,7 @@ class PayloadReader:
     def roles(self, message: bytes) -> Roles:
         """How a message's first record is read."""
         prefix, flat = self.records(message)[0]
-        return self._roles(prefix, tuple(flat))
+        return self.roles_of(prefix, tuple(flat))
 
     def _read_uniform(self, messages: Sequence[Any], collector: Collector) -> bool:
         try:
@@ -43,7 +43,7 @@ class PayloadReader:
                 return False
             if not (columns := shapes.columns(messages, self._settings.records)):
                 return False
-            roles = self._roles("", tuple(columns))
+            roles = self.roles_of("", tuple(columns))
         except (TypeError, ValueError, Unusable):  # a tombstone, no message at all, or a fault for `_read_each` to name
             return False
         collector.add(roles, dict(columns), range(len(messages)), range(len(messages)))
@@ -64,11 +64,11 @@ class PayloadReader:
         for (prefix, keys), group in alike.items():
             origins, positions, *columns = zip(*group, strict=True)
             try:
-                collector.add(self._roles(prefix, keys), dict(zip(keys, columns, strict=True)), origins, positions)
+                collector.add(self.roles_of(prefix, keys), dict(zip(keys, columns, strict=True)), origins, positions)
             except Unusable as fault:
                 collector.rejected += [(origin, fault.reason, str(fault)) for origin in origins]
 
-    def _roles(self, prefix: str, keys: tuple[str, ...]) -> Roles:
+    def roles_of(self, prefix: str, keys: tuple[str, ...]) -> Roles:
         return (self._known_roles if len(keys) <= _REMEMBERED_FIELDS else self._find_roles)(prefix, keys)
 
     def records(self, message: bytes | None) -> list[documents.Record]:

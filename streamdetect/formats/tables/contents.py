@@ -1,18 +1,21 @@
 """What kind of thing a column holds, judged by its first cells."""
 
 import re
+from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
-from streamdetect.formats.times import CLOCK, OFFSET, SPELLED
+from streamdetect.formats.times import CLOCK, OFFSET, SECOND, from_numbers, spelling
 
 _TIME_OF_DAY = re.compile(rf"{CLOCK} ?(?:[a-z]{{1,4}}|{OFFSET})?", re.IGNORECASE)
+_WHOLE = re.compile(r"-?\d+")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 
 
 def is_date(column: pl.Series) -> bool:
     """Dates, with or without a time of day."""
-    return _mostly(column, SPELLED, pl.Date, pl.Datetime)
+    return _mostly(column, spelling, pl.Date, pl.Datetime)
 
 
 def is_date_alone(column: pl.Series) -> bool:
@@ -21,26 +24,37 @@ def is_date_alone(column: pl.Series) -> bool:
 
 def is_time_of_day(column: pl.Series) -> bool:
     """`18:30` and `18.30.00` are; `18.30` is a number."""
-    return _mostly(column, _TIME_OF_DAY, pl.Time) and any(
+    return _mostly(column, _TIME_OF_DAY.fullmatch, pl.Time) and any(
         ":" in cell or cell.count(".") == 2 for cell in _cells(column)
     )
 
 
 def is_number(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or _mostly(column, _NUMBER)
+    return column.dtype.is_numeric() or _mostly(column, _NUMBER.fullmatch)
 
 
 def is_whole(column: pl.Series) -> bool:
-    return column.dtype.is_integer() or bool((cells := _cells(column)) and all(map(str.isdecimal, cells)))
+    return column.dtype.is_integer() or bool((cells := _cells(column)) and all(map(_WHOLE.fullmatch, cells)))
 
 
 def is_epoch(column: pl.Series) -> bool:
     """Numbers large enough to count from 1970 to a day on which sensors were at work."""
-    return is_number(column) and bool((column.drop_nulls().head(50).cast(pl.Float64, strict=False) > 1e8).any())
+    return bool((from_numbers(np.array(_numbers(column)), "auto") > 10**8 * SECOND).any())
+
+
+def is_clock(column: pl.Series) -> bool:
+    """Epoch numbers that lie as close together as the times of neighbouring rows do."""
+    numbers = _numbers(column)
+    return bool(numbers) and 1e9 < min(numbers) <= max(numbers) < 1.01 * min(numbers)
 
 
 def is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum) and bool(_cells(column)) and not is_number(column)
+
+
+def _numbers(column: pl.Series) -> list[float]:
+    cells = _cells(column) if is_number(column) else []
+    return pl.Series(cells, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_list()
 
 
 def _cells(column: pl.Series) -> list[str]:
@@ -49,8 +63,8 @@ def _cells(column: pl.Series) -> list[str]:
     return [cell.strip() for cell in column.drop_nulls().head(50).cast(pl.String)]
 
 
-def _mostly(column: pl.Series, pattern: re.Pattern[str], *kinds: type[pl.DataType]) -> bool:
+def _mostly(column: pl.Series, fits: Callable[[str], object], *kinds: type[pl.DataType]) -> bool:
     if column.dtype != pl.String:
         return column.dtype in kinds
     cells = _cells(column)
-    return sum(bool(pattern.fullmatch(cell)) for cell in cells) * 2 > len(cells)
+    return sum(bool(fits(cell)) for cell in cells) * 2 > len(cells)

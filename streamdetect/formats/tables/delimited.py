@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 import polars as pl
 
@@ -17,10 +18,36 @@ from streamdetect.settings.input import InputSettings
 
 # A comma comes last because it is also a decimal mark.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+_INFLUX_HEADER = b",result,table,"
+_COMMENTS = re.compile(rb"(?:#.*\n)*+")
 
 
-def delimited_table(blocks: Iterator[bytes], settings: InputSettings, notes: list[str]) -> Table:
-    """The table in blocks of whole lines of UTF-8."""
+def delimited_tables(blocks: Iterator[bytes], settings: InputSettings, notes: list[str]) -> Iterator[Table]:
+    """The table in blocks of whole lines of UTF-8. InfluxDB starts another whenever the columns change."""
+    head = next(blocks, b"")
+    preamble = b"" if settings.header_row else head[: next(_COMMENTS.finditer(head)).end()]
+    if head.startswith(_INFLUX_HEADER, len(preamble)):
+        for above, pieces in groupby(_influx_pieces(chain([head], blocks)), itemgetter(0)):
+            yield _table(map(itemgetter(1), pieces), above, settings, [])
+        return
+    # A long preamble would leave no room in the sample for the table. Its last lines may be the header.
+    skipped = preamble.splitlines(keepends=True)[:-20]
+    yield _table(chain([head[sum(map(len, skipped)) :]], blocks), len(skipped), settings, notes)
+
+
+def _influx_pieces(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The text in pieces, each with the number of lines above its table's header."""
+    above, lines = None, 0
+    for block in blocks:
+        for place, piece in enumerate(block.split(_INFLUX_HEADER)):
+            if place:
+                above, piece = lines, _INFLUX_HEADER + piece
+            lines += piece.count(b"\n")
+            if above is not None and piece:
+                yield above, piece
+
+
+def _table(blocks: Iterator[bytes], skipped: int, settings: InputSettings, notes: list[str]) -> Table:
     head = next(blocks, b"")
     lines = [line.decode() for line in islice(io.BytesIO(head), 2 * SAMPLE_ROWS)]
     separator = settings.separator or _sniff(lines)
@@ -33,17 +60,17 @@ def delimited_table(blocks: Iterator[bytes], settings: InputSettings, notes: lis
         raise InputError(f"line {reader.line_num} is not CSV: {error}") from None
     header = find_header([row for row, _ in sample], settings)
     if header.row:
-        notes.append(f"the column names are in row {header.row + 1}")
+        notes.append(f"the column names are in row {skipped + header.row + 1}")
     above = sample[header.first_data_row - 1][1] if header.first_data_row else 0
     body = chain([head[len("".join(lines[:above]).encode()) :]], blocks)
-    return Table(_frames(body, separator, header.names, above), header.first_data_row + 1)
+    return Table(_frames(body, separator, header.names, skipped + above), skipped + header.first_data_row + 1)
 
 
 def _sniff(lines: list[str]) -> str:
     # Lines from the body: titles above it and totals below it are not split like the rest.
     body = [line[:1_000] for line in lines if any(map(str.isdigit, line))]
     # A mark that every sensor's name holds is no separator, and the header shows as much.
-    headers = "".join(line for line in lines[:50] if fields.usual(re.split(r'[\t;|,"]', line), fields.TIME))
+    headers = "".join(line for line in lines[:50] if _may_be_header(line))
     marks = "".join(mark for mark in _SEPARATORS if mark in headers or not headers)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
@@ -51,6 +78,13 @@ def _sniff(lines: list[str]) -> str:
         return sniffer.sniff("".join(body[len(body) // 2 :][:10]), marks).delimiter
     except csv.Error:
         return marks[0] if headers and marks else ","
+
+
+def _may_be_header(line: str) -> bool:
+    names = re.split(r'[\t;|,"]', line)
+    if fields.usual(names, fields.TIME):
+        return True
+    return len(names) > 2 and not any(map(str.isdigit, line)) and any(map(fields.speaks_of_time, names))
 
 
 def _frames(blocks: Iterator[bytes], separator: str, names: list[str], line: int) -> Iterator[pl.DataFrame]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.reasons import MAX_FIELDS, quoted
-from streamdetect.formats.times import SPELLED
+from streamdetect.formats.times import spelling
 from streamdetect.readings import MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
 
@@ -47,14 +47,23 @@ def find_header(sample: Sequence[Row], settings: InputSettings) -> Header:
         row = _above_the_data(rows) if row is None else row
     below = [number for number in rows if row is None or number > row]
     first = next((number for number in below if any(map(_is_data, rows[number]))), below[0] if below else len(sample))
-    names = settings.columns or rows[row or 0]
+    names = settings.columns or _completed(rows, row or 0)
     if long := next((name for name in names if len(name) > MAX_NAME_LENGTH), None):
         raise InputError(f"a name may have {MAX_NAME_LENGTH:,} characters, and the column {quoted(long)} has more")
     return Header(_distinct(names), row, first)
 
 
+def _completed(rows: dict[int, list[str]], row: int) -> Row:
+    """Below columns that have several levels of names, pandas names the index in a row of its own."""
+    names = rows[row]
+    levels = [each for number, each in rows.items() if number < row and len(each) == len(names)]
+    if _filled(names) > 1 or not names[0] or not levels:
+        return names
+    return [name or " ".join(filter(None, above)) for name, *above in zip(names, *levels, strict=True)]
+
+
 def _is_time(cell: str) -> bool:
-    return bool(SPELLED.fullmatch(cell))
+    return bool(spelling(cell))
 
 
 def _is_data(cell: str) -> bool:

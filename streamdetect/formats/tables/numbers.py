@@ -15,8 +15,10 @@ _MISSING = [
 ]
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _SWITCHES = {"on": 1.0, "off": 0.0}
-_WITH_UNIT = r"^([-+]?[\d.,' ]*\d)( ?[%°][CF]?| [^\d\s][^\s]{0,7})$"
-_LIKE_A_VALUE = r"(?i)^\s*(?:[-+\u2212.,]*\d[\d.,'\u2019\se+-]*\S{0,8}|true|false)\s*$"
+# A unit needs a space before it unless it follows decimals, or is a sign: 12A is as likely a name.
+_WITH_UNIT = r"^[-+]?(?:[\d.,' ]*\d( ?[%°]\S{0,2}| [^\d\s]\S{0,7})|\d+[.,]\d+([^\WEe\d_][\pL/²³]{0,4}))$"
+_ACCOUNTANTS_MINUS = r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$"
+_LIKE_A_VALUE = r"(?i)^\s*(?:[-+\u2212.,(]*\d[\d.,'\u2019\se+-]*\S{0,8}|true|false)\s*$"
 _GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+"
 _SPELLING = {
     ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
@@ -81,7 +83,8 @@ class NumberReader:
 
     def _clean(self, name: str, cells: pl.Series) -> pl.Series:
         cells = cells.str.normalize("NFKC").str.strip_chars().str.replace_many({"\u2212": "-", "\u2019": "'"})
-        units = cells.str.extract(_WITH_UNIT, 2).str.strip_chars().drop_nulls()
+        cells = cells.str.replace(_ACCOUNTANTS_MINUS, "-${1}${2}")
+        units = cells.filter(cells.str.contains(_WITH_UNIT)).str.replace(_WITH_UNIT, "${1}${2}").str.strip_chars()
         if len(units) * 2 > len(cells.filter(~cells.str.to_lowercase().is_in(_MISSING))):
             kinds = sorted({*units, self.units.get(name, units[0])}, key=lambda unit: (len(unit), unit))
             if len(kinds) == 1:

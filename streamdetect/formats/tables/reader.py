@@ -13,6 +13,7 @@ from streamdetect.formats import fields
 from streamdetect.formats.ahead import ahead
 from streamdetect.formats.reasons import Rejection, advice, listed, quoted
 from streamdetect.formats.rows import Rows, without_missing
+from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.numbers import NumberReader
 from streamdetect.formats.tables.series import SeriesWatch
@@ -112,6 +113,8 @@ class TableReader:
         notes = [f"the time is in {listed(layout.time)}; {sensor}; {channels}"]
         if layout.label:
             notes.append(f"{quoted(layout.label)} holds labels, and is not a channel")
+        if ignored := [name for name in layout.ignored if not name.startswith("column ")]:
+            notes.append(ignoring(ignored))
         if unused := [name for name in unused if not name.startswith("column ")]:
             notes.append(f"left out for holding no numbers: {listed(unused)}")
         if "," in numbers.marks.values():

@@ -12,10 +12,12 @@ from streamdetect.formats.times import SPELLED, UNREADABLE, Times
 from streamdetect.settings.input import DateOrder, InputSettings
 
 _ORDER_NAMES: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_COMPACT_SHAPE = r"^(19|20|21)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?$"
-_DATE_PART = r"^\s*(?:[A-Za-z]+,? )?(\d\d?[-/. ] ?\d\d?[-/., ] ?\d{2,4})"
-_ZONE_IN_NAME = re.compile(rf"(?<![a-z])(?:utc|gmt)(?![a-z]) ?{times.OFFSET}?", re.IGNORECASE)
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT_SHAPE = r"^(19|20|21)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
+_DATE_PART = r"^\s*(?:[A-Za-z]+,? |\d+:[\d:.]+(?: [AP]M)?,? )?(\d\d?[-/. ] ?\d\d?[-/., ] ?\d{2,4})"
+_ZONE_IN_NAME = re.compile(
+    rf"(?<![a-z])(?:utc|gmt)(?![a-z]) ?{times.OFFSET}?|\((?P<zone>{'|'.join(times.ZONES)})\)", re.IGNORECASE
+)
 _SERIAL_DAYS = (20_000, 80_000)  # a spreadsheet's numbers for the years 1954 to 2119
 
 
@@ -32,13 +34,13 @@ class TimeReader:
     """Reads the time column of one table, frame after frame."""
 
     def __init__(self, settings: InputSettings, notes: list[str]) -> None:
-        self._settings, self._notes = settings, notes
+        self.settings, self._notes = settings, notes
         self._orders = list(_ORDER_NAMES)
         self._example = ""
 
     def survey_numbers(self, column: pl.Series, spreadsheet: bool) -> None:
         """Tell numbers that are dates from those that count from 1970."""
-        if self._settings.time_format or self._settings.time_unit != "auto" or column.dtype.is_temporal():
+        if self.settings.time_format or self.settings.time_unit != "auto" or column.dtype.is_temporal():
             return
         texts = column.head(1_000).cast(pl.String).str.strip_chars()
         numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -55,7 +57,7 @@ class TimeReader:
 
     def settled_by(self, column: pl.Series) -> bool:
         """Take the evidence in more dates; whether their order is now beyond doubt."""
-        if self._settings.date_order or self._settings.time_format or column.dtype != pl.String:
+        if self.settings.date_order or self.settings.time_format or column.dtype != pl.String:
             return True
         if not self._example and not column.drop_nulls().head(100).str.contains(_DATE_PART).any():
             return True
@@ -87,18 +89,18 @@ class TimeReader:
     def read(self, column: pl.Series) -> Times:
         micros, naive = self._read(column)
         if naive.any() and (zone := _ZONE_IN_NAME.search(column.name)):
-            offset = times.offset_of(zone["offset"] or "+0")
+            offset = times.offset_of(zone["offset"] or f"{times.ZONES[(zone['zone'] or 'Z').upper()]:+}")
             return np.where(naive & (micros != UNREADABLE), micros - offset, micros), np.zeros_like(naive)
         return micros, naive
 
     def _choose(self, note: str, **settings: str) -> None:
         self._notes.append(note)
-        self._settings = self._settings.model_copy(update=settings)
+        self.settings = self.settings.model_copy(update=settings)
 
     def _read(self, column: pl.Series) -> Times:
         if column.dtype in (pl.Date, pl.Datetime):
             return _from_datetimes(column if column.dtype == pl.Datetime else column.cast(pl.Datetime))
-        if column.dtype.is_numeric() and not self._settings.time_format:
+        if column.dtype.is_numeric() and not self.settings.time_format:
             return self._from_numbers(column)
         text = column.cast(pl.String)
         micros, naive = self._like_the_first(text)
@@ -107,26 +109,26 @@ class TimeReader:
             others = text.gather(rest).fill_null("")
             distinct = others.unique()
             place = others.cast(pl.Enum(distinct)).to_physical().to_numpy()
-            found = times.read_times(distinct.to_list(), self._settings)
+            found = times.read_times(distinct.to_list(), self.settings)
             micros[rest], naive[rest] = found[0][place], found[1][place]
         return micros, naive
 
     def _from_numbers(self, column: pl.Series) -> Times:
         numbers = column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
-        micros = times.from_numbers(numbers.fill_null(0).to_numpy(), self._settings.time_unit)
+        micros = times.from_numbers(numbers.fill_null(0).to_numpy(), self.settings.time_unit)
         if numbers.has_nulls():
             micros[numbers.is_null().to_numpy()] = UNREADABLE
-        return micros, np.full(len(column), self._settings.time_unit == "excel")
+        return micros, np.full(len(column), self.settings.time_unit == "excel")
 
     def _like_the_first(self, text: pl.Series) -> Times:
         """All at once, the times that are spelled as the first is. `times.read_times` has the last word."""
         first = next(iter(text.drop_nulls().head(1)), "")
-        if pattern := self._settings.time_format or self._pattern_of(first):
+        if pattern := self.settings.time_format or self._pattern_of(first):
             try:
                 parsed = text.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False, cache=False)
                 micros, naive = _from_datetimes(parsed.dt.replace_time_zone("UTC") if pattern[-1] == "Z" else parsed)
                 row = text.is_not_null().arg_max() or 0
-                expected = times.read_times([first], self._settings)
+                expected = times.read_times([first], self.settings)
                 if len(text) and (micros[row], naive[row]) == (expected[0][0], expected[1][0]):
                     return micros, naive
             except pl.exceptions.PolarsError:
@@ -138,7 +140,7 @@ class TimeReader:
     def _pattern_of(self, first: str) -> str | None:
         """The `strptime` codes for one time's spelling."""
         spelled = SPELLED.fullmatch(first)
-        order = spelled and (times.fixed_order(spelled) or self._settings.date_order)
+        order = spelled and (times.fixed_order(spelled) or self.settings.date_order)
         if not spelled or not order:
             return None
         codes = {"H": "%I" if spelled["p"] else "%H", "M": "%M", "S": "%S", "f": "%.f", "p": "%p", "offset": "%#z"}

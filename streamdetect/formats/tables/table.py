@@ -29,7 +29,13 @@ class Layout:
     channel: str | None = None  # in a long table, the column that names each row's channel
     value: str | None = None
     label: str | None = None
+    ignored: list[str] = field(default_factory=list)  # numbers that measure nothing
     channels: dict[str, str] = field(default_factory=dict)  # by name, the columns that are channels if numeric
+
+    @property
+    def key(self) -> list[str]:
+        """The columns that say which series a row belongs to."""
+        return [*self.sensor, *filter(None, [self.channel])]
 
 
 def parquet_table(source: pl.LazyFrame) -> Table:

@@ -5,6 +5,7 @@ import polars as pl
 
 from streamdetect.errors import InputError
 from streamdetect.formats.reasons import listed, quoted
+from streamdetect.formats.tables.contents import is_number
 from streamdetect.formats.tables.header import SAMPLE_ROWS, Header, find_header
 from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.table import Table
@@ -25,7 +26,7 @@ def workbook_table(content: bytes, settings: InputSettings, notes: list[str]) ->
     found, faults = {}, []
     for name, cells in sheets.items():
         try:
-            found[name] = _table_in(cells, settings)
+            found[name] = _table_in(cells, settings, choosing=len(sheets) > 1)
         except InputError as fault:
             faults.append((-len(cells), f"sheet {quoted(name)}: {fault}"))
     if not found:
@@ -37,10 +38,12 @@ def workbook_table(content: bytes, settings: InputSettings, notes: list[str]) ->
     return Table(iter([frame]), header.first_data_row + 1, spreadsheet=True)
 
 
-def _table_in(cells: pl.DataFrame, settings: InputSettings) -> tuple[Header, pl.DataFrame]:
+def _table_in(cells: pl.DataFrame, settings: InputSettings, choosing: bool) -> tuple[Header, pl.DataFrame]:
     # A time of day alone comes with a spreadsheet's day zero before it.
     cells = cells.select(pl.all().cast(pl.String).str.replace(r"^(1899-12-3[01]|1904-01-01) ", ""))
     header = find_header(cells.head(SAMPLE_ROWS).fill_null("").rows(), settings)
     frame = pl.DataFrame(dict(zip(header.names, cells.slice(header.first_data_row), strict=False)))
-    find_layout(frame, settings, [], label=None)  # a sheet of notes has none
+    layout = find_layout(frame, settings, [], label=None)  # a sheet of notes has none
+    if choosing and not any(is_number(frame[name]) for name in layout.channels.values()):
+        raise InputError("no column holds numbers")
     return header, frame
