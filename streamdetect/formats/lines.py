@@ -50,11 +50,9 @@ def read_documents(
     reader, context, messages = PayloadReader(settings, label), Context(default_sensor=sensor), opening[1]
     surveyed = _surveyed(reader, messages, settings, label, notes)
     reader = PayloadReader(surveyed, label)
-    if (
-        not settings.records
-        and not len(reader.read(messages[:_SAMPLE], context).origin)
-        and len(_unfolded(messages[:1]))
-    ):
+    # One document may stamp and count itself, which looks like a reading beside the series that it holds.
+    nothing = len(reader.read(messages[:_SAMPLE], context).origin) <= (len(messages) == 1)
+    if nothing and not settings.records and len(_unfolded(messages[:1])):
         everything = [message for _, messages in chain([opening], batches) for message in messages]
         yield from read_table(Table(iter([_unfolded(everything)])), settings, sensor, label, notes)
         return

@@ -19,6 +19,7 @@ from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
 BATCH_CELLS = 2**18
+_HOPELESS = 100_000  # faulty rows, with none usable
 
 FilePath = str | os.PathLike[str]
 
@@ -112,6 +113,8 @@ class Recording:
                 rejected[reason] += 1
                 examples.setdefault(reason, f"{source.name}: row {row}: {detail}")
             self._keep(rows, number, bool(newest_first))
+            if not usable and rejected.total() - rejected["no_values"] > _HOPELESS:
+                break
         # Rows without values are common. Where most others fail, the file is being misread.
         faults = rejected - Counter(no_values=rejected["no_values"])
         if not usable or faults.total() > usable + rejected["no_values"]:

@@ -87,6 +87,9 @@ def from_numbers(numbers: NDArray[Any], unit: TimeUnit) -> NDArray[np.int64]:
     if unit == "excel":  # a spreadsheet's days are not precise to more than a millisecond
         days = np.clip(numbers, -1e6, 1e6) - _EXCEL_EPOCH
         return from_numbers(np.rint(days * (DAY // 1_000)), "ms")
+    seconds = unit in ("auto", "s") and numbers.dtype == np.int64 and len(numbers)
+    if seconds and 0 <= numbers.min() <= numbers.max() < LATEST // SECOND:  # the usual case needs no more passes
+        return np.asarray(numbers * SECOND)
     size = np.abs(numbers.astype(np.float64))
     if unit != "auto":
         rank: Any = ("s", "ms", "us", "ns").index(unit)

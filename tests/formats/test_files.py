@@ -120,7 +120,9 @@ SAVED = {
         '{{"device": "{s}", "time": "{t:%d.%m.%Y %H:%M}", "heat": {heat}, "power": {power}}}', None
     ),
     "json lines, decimal commas": JSONL.replace('.5"', ',5"'),
-    "json, records under any name": json.dumps({"count": 80, "found": list(map(json.loads, JSONL.splitlines()))}),
+    "json, records under any name": json.dumps(
+        {"time": 1772366400, "count": 80, "found": list(map(json.loads, JSONL.splitlines()))}
+    ),
     "json, parallel arrays": json.dumps({"hourly": FRAME.to_dict(as_series=False)}, default=str),
     "json, rows under columns": FRAME.to_pandas().set_index("timestamp").to_json(orient="split", date_format="iso"),
     "json lines": JSONL,
@@ -221,7 +223,7 @@ def test_a_doubtful_file_names_the_setting_that_then_reads_it(tmp_path, content,
         ("", "empty"),
         (HEADER, "no data rows"),
         ("time,v\n1772366400,1,5\n1772366460,2,5\n", "row 2: it has more fields than the header"),
-        ("time,v\n1772366400,900 W\n1772366460,1.2 kW\n", "mixes the units 'W' and 'kW'"),
+        ("time,v\n1772366400,900 KiB\n1772366460,1.2 MiB\n", "mixes the units 'KiB' and 'MiB'"),
         ("time,v\n12:00:00,1\n12:01:00,2\n", "no column holds their dates"),
         ("date,hour,v\n2026-03-01,12,1\n", "split between 'date', 'hour'"),
         ("time," + ",".join(f"c{n}" for n in range(1001)) + "\n1772366400" + ",1" * 1001, "1,001 values"),
@@ -253,6 +255,20 @@ def test_a_comma_before_three_digits_is_never_guessed(tmp_path):
         "w": 0.5,
         "x": 1234,
     }
+
+
+@pytest.mark.parametrize(("block", "expected"), [(2**20, [1200, 900, 0.5]), (20, [1.2, 0.9, 0.0005])])
+def test_a_column_keeps_one_unit_whatever_the_prefixes(tmp_path, monkeypatch, block, expected):
+    monkeypatch.setattr(sources, "BLOCK", block)
+    text = "time,v\n1772366400,1.2 kW\n1772366401,900 W\n1772366402,500 mW\n"
+    assert [values["v"] for _, _, values in recorded(recording_of(tmp_path, text))] == expected
+
+
+def test_a_file_of_nothing_but_faults_is_not_read_to_its_end(tmp_path):
+    recording = recording_of(tmp_path, "time,v\n" + "some time ago, as we recall it,1\n" * 400_000)
+    with pytest.raises(InputError, match="most rows are like it"):
+        recording.load()
+    assert recording.rows < 200_000
 
 
 def test_missing_is_missing_and_bad_rows_are_counted(tmp_path):

@@ -77,6 +77,21 @@ def test_any_bytes_give_readings_or_a_reason_whatever_their_neighbours(messages,
         assert [reason for _, reason, _ in together.rejected] == reasons
 
 
+LINES = damaged(
+    [b"air,site=a t1=1.5,n=3i 1772366400", b"air,site=b t2=-2e3,n=4i 1772366401\n", b"pump on=t,v=1u 17723"]
+)
+
+
+@seeded
+@given(st.lists(LINES, max_size=8))
+def test_plain_lines_are_read_together_as_they_are_one_by_one(lines):
+    # After a comment, a line is no longer plain.
+    lines = [line for line in lines if b"=" in line and line[:1].isalpha()]
+    together, apart = decode(lines), decode([b"#\n" + line for line in lines])
+    assert plain(together.readings) == plain(apart.readings)
+    assert [each[:2] for each in together.rejected] == [each[:2] for each in apart.rejected]
+
+
 @seeded
 @given(damaged([framed(1)]))
 def test_no_bytes_crash_avro(tmp_path, message):

@@ -4,13 +4,17 @@ import csv
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+
+from streamdetect import cli
 
 START, ROWS, SPIKE = 1772366400, 900, 600
 COMMAND = [sys.executable, "-m", "streamdetect"]
@@ -144,6 +148,16 @@ def test_an_interrupt_does_not_wait_for_a_quiet_pipe(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=120) == 130
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_help_lists_every_command_starting_with_the_demo():
+    shown = subprocess.check_output([*COMMAND, "--help"], text=True, encoding="utf-8")
+    listed = re.findall(r"(?m)^\W ([a-z]+)  ", shown)
+    defined = [
+        path.stem for path in Path(cli.__file__).parent.glob("*.py") if "\ndef command(" in path.read_text("utf-8")
+    ]
+    assert listed[:3] == ["demo", "replay", "run"]
+    assert sorted(listed) == sorted(defined)
 
 
 def test_help_imports_neither_numba_nor_polars():

@@ -67,7 +67,7 @@ class Collector:
         self._partial = False
 
     def add(self, roles: Roles, columns: Columns, origins: Sequence[int], positions: Sequence[int]) -> None:
-        """Records with the same fields, each with its message and its place among all the records."""
+        """Records with the same fields, each with its message and its place in that message."""
         if roles.label:
             self._labels.update(enumerate(map(fields.label_of, columns[roles.label]), len(self._origin)))
         self._origin.frombytes(_integers(origins))
@@ -101,7 +101,7 @@ class Collector:
         usable = (time != UNREADABLE) & (widths > 0) & (widths <= MAX_CHANNELS)
         if not all(self._sensors) or max(map(len, self._sensors), default=0) > MAX_NAME_LENGTH:
             usable &= [0 < len(name) <= MAX_NAME_LENGTH for name in self._sensors]
-        position = np.array(self._position)
+        position = origin * 2**32 + np.array(self._position)
         if usable.all() and (position[1:] > position[:-1]).all():
             return rows
         order = np.argsort(position)

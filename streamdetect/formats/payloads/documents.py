@@ -60,12 +60,16 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
     items = inner if type(inner) is list else [inner]
     if len(items) * sum(64 + len(str(value)) for value in shared.values()) > _MOST_SHARED:
         raise Unusable("too_large", f"the message repeats {len(shared):,} outer fields for {len(items):,} records")
-    return [(prefix, shared | flatten(item if type(item) is dict else {"value": item}, prefix)) for item in items]
+    found = []
+    for item in items:
+        found.append((prefix, flat := shared.copy()))
+        _flatten_into(flat, item.items() if type(item) is dict else [("value", item)], prefix, 1)
+    return found
 
 
-def flatten(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(document: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
-    _flatten_into(flat, document.items(), prefix, 1)
+    _flatten_into(flat, document.items(), "", 1)
     return flat
 
 

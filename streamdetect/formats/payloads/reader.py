@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -29,7 +30,7 @@ class PayloadReader:
     def read(self, messages: Sequence[bytes | None], context: Context) -> Rows:
         collector = Collector(self._settings, context)
         if not self._read_uniform(messages, collector):
-            self._read_each(messages, collector)
+            self._read_each(messages, self._read_lines(messages, collector), collector)
         return collector.finish()
 
     def roles(self, message: bytes) -> Roles:
@@ -49,16 +50,23 @@ class PayloadReader:
         collector.add(roles, dict(columns), range(len(messages)), range(len(messages)))
         return True
 
-    def _read_each(self, messages: Sequence[bytes | None], collector: Collector) -> None:
+    def _read_lines(self, messages: Sequence[bytes | None], collector: Collector) -> Sequence[int]:
+        """Read what is plain line protocol, and give the places of the other messages."""
+        done: set[int] = set()
+        for columns, origins in line_protocol.columns(messages, self._settings.max_message_bytes):
+            with suppress(Unusable):
+                collector.add(self.roles_of("", tuple(columns)), columns, origins, [0] * len(origins))
+                done.update(origins)
+        return [] if len(done) == len(messages) else [each for each in range(len(messages)) if each not in done]
+
+    def _read_each(self, messages: Sequence[bytes | None], places: Sequence[int], collector: Collector) -> None:
         if self._avro:
             self._avro.new_batch()
         alike: dict[tuple[str, tuple[str, ...]], list[tuple[Any, ...]]] = defaultdict(list)
-        position = 0
-        for origin, message in enumerate(messages):
+        for origin in places:
             try:
-                for prefix, flat in self.records(message):
+                for position, (prefix, flat) in enumerate(self.records(messages[origin])):
                     alike[prefix, tuple(flat)].append((origin, position, *flat.values()))
-                    position += 1
             except Unusable as fault:
                 collector.rejected.append((origin, fault.reason, str(fault)))
         for (prefix, keys), group in alike.items():

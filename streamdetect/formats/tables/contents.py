@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from streamdetect.formats.times import CLOCK, OFFSET, SECOND, from_numbers, spelling
+from streamdetect.formats.times import CLOCK, NUMERIC, OFFSET, SECOND, from_numbers, spelling
 
 _TIME_OF_DAY = re.compile(rf"{CLOCK} ?(?:[a-z]{{1,4}}|{OFFSET})?", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
@@ -53,14 +53,15 @@ def is_text(column: pl.Series) -> bool:
 
 
 def _numbers(column: pl.Series) -> list[float]:
-    cells = _cells(column) if is_number(column) else []
-    return pl.Series(cells, dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_list()
+    cells = filter(NUMERIC.fullmatch, _cells(column)) if is_number(column) else ()
+    return [float(cell.replace(",", ".")) for cell in cells]
 
 
 def _cells(column: pl.Series) -> list[str]:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
         return []
-    return [cell.strip() for cell in column.drop_nulls().head(50).cast(pl.String)]
+    filled = column.drop_nulls() if column.has_nulls() else column
+    return [cell.strip() for cell in filled[:50].cast(pl.String).to_list()]
 
 
 def _mostly(column: pl.Series, fits: Callable[[str], object], *kinds: type[pl.DataType]) -> bool:

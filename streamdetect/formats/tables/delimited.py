@@ -82,7 +82,7 @@ def _sniff(lines: list[str]) -> str:
 
 def _may_be_header(line: str) -> bool:
     names = re.split(r'[\t;|,"]', line)
-    if fields.usual(names, fields.TIME):
+    if fields.usual((name for name in names if not name[:1].isdigit()), fields.TIME):
         return True
     return len(names) > 2 and not any(map(str.isdigit, line)) and any(map(fields.speaks_of_time, names))
 

@@ -93,6 +93,8 @@ def _naming_the_time(rows: dict[int, list[str]], settings: InputSettings) -> int
                 or settings.time_format
             ):
                 found.append((_filled(row) < width - 1, any(map(_is_data, row)), number))
+        if found and min(found)[:2] == (False, False):  # no later row can do better
+            break
     return min(found)[2] if found else None
 
 

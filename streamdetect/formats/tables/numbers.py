@@ -1,6 +1,7 @@
 """Columns of numbers as people save them: decimal commas, thousands marks, units, and words for "no value"."""
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,18 @@ _SPELLING = {
     ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
     ",": rf"^[-+]?(?:\d*|{_GROUPED % '.'})(?:,\d*)?(?:[eE][-+]?\d+)?$",
 }
+
+_PREFIXES = {"n": -9, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "M": 6, "G": 9, "T": 12}
+
+
+def _power(unit: str, own: str) -> int | None:
+    """The power of ten that takes `unit` to `own`. Dashboards show 900 W and then 1.2 kW."""
+    for prefix, other in product(_PREFIXES, repeat=2):
+        base = unit.removeprefix(prefix)
+        linear = base and base != "iB" and not base[-1].isdigit()
+        if unit == own or (linear and (prefix + base, other + base) == (unit, own)):
+            return _PREFIXES[prefix] - _PREFIXES[other]
+    return None
 
 
 class NumberReader:
@@ -85,16 +98,24 @@ class NumberReader:
         cells = cells.str.normalize("NFKC").str.strip_chars().str.replace_many({"\u2212": "-", "\u2019": "'"})
         cells = cells.str.replace(_ACCOUNTANTS_MINUS, "-${1}${2}")
         units = cells.filter(cells.str.contains(_WITH_UNIT)).str.replace(_WITH_UNIT, "${1}${2}").str.strip_chars()
-        if len(units) * 2 > len(cells.filter(~cells.str.to_lowercase().is_in(_MISSING))):
-            kinds = sorted({*units, self.units.get(name, units[0])}, key=lambda unit: (len(unit), unit))
-            if len(kinds) == 1:
-                self.units[name] = kinds[0]
-            elif name in self.numeric or kinds[1][1:] in (kinds[0], kinds[0][1:] or None):
-                raise InputError(
-                    f"the column {quoted(name)} mixes the units {quoted(kinds[0])} and {quoted(kinds[1])}; "
-                    "export it without formatting, or leave it out with exclude under [input]"
-                )
-        return cells.str.strip_suffix(self.units[name]).str.strip_chars() if name in self.units else cells
+        if name not in self.units and len(units) * 2 <= len(cells.filter(~cells.str.to_lowercase().is_in(_MISSING))):
+            return cells
+        kinds = sorted(set(units), key=lambda unit: (len(unit), unit))
+        own = self.units.get(name) or kinds[0]
+        powers = {unit: _power(unit, own) for unit in kinds}
+        if foreign := [unit for unit, power in powers.items() if power is None]:
+            if name not in self.numeric and not (own[1:] and own[1:] == foreign[0][1:]):
+                return cells  # words after numbers, as in addresses
+            raise InputError(
+                f"the column {quoted(name)} mixes the units {quoted(own)} and {quoted(foreign[0])}; "
+                "export it without formatting, or leave it out with exclude under [input]"
+            )
+        self.units[name] = own
+        for unit in reversed(kinds):
+            cells = cells.str.replace(
+                rf"(\d) ?{pl.escape_regex(unit)}$", f"${{1}}e{powers[unit]}" if powers[unit] else "$1"
+            )
+        return cells
 
     def _learn_mark(self, name: str, cells: pl.Series) -> None:
         point, comma = (cells.str.contains(pattern) for pattern in _SPELLING.values())

@@ -119,6 +119,10 @@ class TableReader:
             notes.append(f"left out for holding no numbers: {listed(unused)}")
         if "," in numbers.marks.values():
             notes.append("numbers have a decimal comma")
+        if numbers.units:
+            notes.append(
+                f"units are taken off, leaving {listed([' in '.join(each) for each in numbers.units.items()])}"
+            )
         for name, count in numbers.unread.most_common(5):
             example = quoted(numbers.examples[name])
             notes.append(
@@ -187,11 +191,11 @@ def _names(frame: pl.DataFrame, columns: list[str]) -> tuple[list[str], NDArray[
     if len(parts) > 1:
         parts = [part.str.strip_chars().replace("", None) for part in parts]
         names = pl.select(pl.concat_str(parts, separator=fields.JOINER, ignore_nulls=True)).to_series()
-    names = names.fill_null("")
+    names = names.fill_null("") if names.has_nulls() else names
     codes = names.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().view(np.int32)
     examples = np.zeros(codes.max(initial=-1) + 1, np.int64)  # Polars lists its categories far more slowly
     examples[codes] = np.arange(len(codes))
-    return fields.tidy_all(names.gather(examples).to_list()), codes
+    return fields.tidy_all(names[examples].to_list()), codes
 
 
 def _name_faults(names: list[str], codes: NDArray[np.int32], empty: str) -> dict[str, NDArray[np.bool_]]:

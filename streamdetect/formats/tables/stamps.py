@@ -61,7 +61,7 @@ class TimeReader:
             return True
         if not self._example and not column.drop_nulls().head(100).str.contains(_DATE_PART).any():
             return True
-        texts = column.str.extract(_DATE_PART).drop_nulls()
+        texts = column.unique(maintain_order=True).str.extract(_DATE_PART).drop_nulls()
         dates = [date for text in texts.unique(maintain_order=True) if (date := SPELLED.fullmatch(text))]
         if not dates:
             return not self._example
@@ -102,7 +102,12 @@ class TimeReader:
             return _from_datetimes(column if column.dtype == pl.Datetime else column.cast(pl.Datetime))
         if column.dtype.is_numeric() and not self.settings.time_format:
             return self._from_numbers(column)
-        text = column.cast(pl.String)
+        runs = column.cast(pl.String).rle().struct.unnest()  # a fleet's rows share their times
+        micros, naive = self._from_texts(runs["value"])
+        lengths = runs["len"].to_numpy()
+        return (micros, naive) if len(runs) == len(column) else (micros.repeat(lengths), naive.repeat(lengths))
+
+    def _from_texts(self, text: pl.Series) -> Times:
         micros, naive = self._like_the_first(text)
         if len(rest := np.flatnonzero(micros == UNREADABLE)):
             # Those spelled otherwise are read one by one, each different text once.
@@ -115,7 +120,8 @@ class TimeReader:
 
     def _from_numbers(self, column: pl.Series) -> Times:
         numbers = column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
-        micros = times.from_numbers(numbers.fill_null(0).to_numpy(), self.settings.time_unit)
+        filled = numbers.fill_null(0) if numbers.has_nulls() else numbers
+        micros = times.from_numbers(filled.to_numpy(), self.settings.time_unit)
         if numbers.has_nulls():
             micros[numbers.is_null().to_numpy()] = UNREADABLE
         return micros, np.full(len(column), self.settings.time_unit == "excel")
