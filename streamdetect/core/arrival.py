@@ -6,7 +6,7 @@ from streamdetect.core.cadence import hear, silence_limit
 from streamdetect.core.calendar import in_maintenance, time_of_week
 from streamdetect.core.events import next_event, write_event, write_rejection
 from streamdetect.core.exchange import FUTURE, LATE, Batch, Desk
-from streamdetect.core.incidents import NEW_NORMAL, OPENED, RECOVERED, SILENT, close, on_abnormal
+from streamdetect.core.incidents import NEW_NORMAL, OPENED, RECOVERED, SILENT, TRACKS, close, on_abnormal
 from streamdetect.core.jit import Floats, Record, Records, kernel, routine
 from streamdetect.core.ordering import contradicts, held_time, is_suspect, leap_was_wrong, make_room, move_on
 from streamdetect.core.rules import DAY, NEVER
@@ -14,6 +14,7 @@ from streamdetect.core.schedule import reschedule
 from streamdetect.core.state import Rules, State, queue_of
 
 LONGEST_UNCONFIRMED_LEAP = 366 * DAY
+SILENT_TRACK = TRACKS.index("silent")
 
 
 @kernel
@@ -67,7 +68,7 @@ def arrive(state: State, rules: Rules, desk: Desk, time: int, values: Floats) ->
     else:
         _accept(sensor, clock, time)
     if sensor.silent.open:
-        _report_silence(sensor, desk, close(sensor.silent, time, RECOVERED), time)
+        _report(sensor, cursor, desk.events, SILENT_TRACK, close(sensor.silent, time, RECOVERED), time)
     cursor.draining, cursor.until = True, order.newest - own.lateness
 
 
@@ -104,8 +105,32 @@ def _rewind(sensor: Record, cursor: Record, rejections: Records, time: int) -> N
 
 
 @kernel
-def _report_silence(sensor: Record, desk: Desk, change: int, time: int) -> None:
-    write_event(next_event(desk.cursor[0], desk.events, 3), sensor, sensor.silent, change, time, 0.0)
+def _incident_on(sensor: Record, track: int) -> Record:
+    if track < 2:
+        return sensor.stuck if track else sensor.behaviour
+    return sensor.silent if track == SILENT_TRACK else sensor.out_of_range
+
+
+@routine
+def _report(sensor: Record, cursor: Record, events: Records, track: int, change: int, time: int) -> None:
+    write_event(next_event(cursor, events, track), sensor, _incident_on(sensor, track), change, time, 0.0)
+
+
+@routine
+def _fall_silent(sensor: Record, cursor: Record, events: Records, last: int, time: int) -> None:
+    incident = sensor.silent
+    twin = incident.twin + 1 if incident.alerts and incident.started == last else 0  # silences go by their start
+    on_abnormal(incident, time, last, 0, SILENT, 1.0)
+    incident.twin = twin
+    _report(sensor, cursor, events, SILENT_TRACK, OPENED, time)
+
+
+@routine
+def _expire(sensor: Record, cursor: Record, events: Records, time: int) -> None:
+    """Nothing else could resolve a forgotten sensor's incidents."""
+    for track in range(len(TRACKS)):
+        if _incident_on(sensor, track).open:
+            _report(sensor, cursor, events, track, close(_incident_on(sensor, track), time, NEW_NORMAL), time)
 
 
 @kernel
@@ -141,21 +166,20 @@ def attend(state: State, rules: Rules, desk: Desk) -> bool:
     own = rules.sensors[sensor.rules]
     release, silence, expiry = _deadlines(sensor, own)
     due = min(release, silence, expiry) if sensor.alive else NEVER
-    time = sensor.order.newest + clock.now - sensor.cadence.heard
+    last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
+    time = last + clock.now - sensor.cadence.heard
     if due > head.due:
         reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
-    elif due == expiry:
-        if sensor.silent.open:
-            _report_silence(sensor, desk, close(sensor.silent, time, NEW_NORMAL), time)
+    elif due == expiry and sensor.order.held == sensor.order.suspect and not sensor.window_open:
+        _expire(sensor, cursor, desk.events, max(time, sensor.order.judged))
         return True
-    elif due == release:
+    elif due != silence or due == release:
         if not let_go(state, rules, desk, clock.front + DAY):
             sensor.cadence.excused = clock.now
     elif in_maintenance(rules.spans, own, time, time_of_week(rules.spans, own, time)):
         sensor.cadence.excused = clock.now
     else:
-        on_abnormal(sensor.silent, time, sensor.order.newest, 0, SILENT, 1.0)
-        _report_silence(sensor, desk, OPENED, time)
+        _fall_silent(sensor, cursor, desk.events, last, time)
     return False
 
 

@@ -16,8 +16,12 @@ MISSED_REPORTS = 6
 IRREGULAR = 1.3  # a metronome gives 1, and reports at random moments 1.5
 IRREGULAR_MISSED_REPORTS = 20
 STALLED = 10_000
+VISITS_TO_LEARN = 3  # readings that came after the stream had moved on, unlike the rest of a producer's batch
+CATCHING_UP = 2  # times the stream's own pace
 
-CADENCE = record(gaps="i8", longest="f8", absence="f8", first="f8", second="f8", third="f8", heard="i8", excused="i8")
+CADENCE = record(
+    gaps="i8", visits="i8", longest="f8", absence="f8", first="f8", second="f8", third="f8", heard="i8", excused="i8"
+)
 CLOCK = record(front="i8", now="i8", settled="i8", behind="i8")
 
 
@@ -26,11 +30,14 @@ def hear(cadence: Record, clock: Record, time: int, gap: int) -> None:
     """Note a reading that came `gap` after the sensor's newest."""
     if gap > 0:
         _advance(clock, time, min(gap, int(2 * cadence.longest)))
-        learned = cadence.gaps >= GAPS_TO_LEARN
-        usual = min(float(gap), GAP_GROWTH * cadence.longest) if learned else float(gap)
+        # Even a first gap is bounded: a device that has just started may think that it is 1970.
+        usual = min(float(gap), max(GAP_GROWTH * cadence.longest, 0.0 if cadence.gaps >= GAPS_TO_LEARN else DAY))
         cadence.longest = max(cadence.longest * GAP_FADING, usual)
         # Batching producers keep a sensor away from the stream for longer than its own stamps say.
-        away = min(float(clock.settled - cadence.heard), GAP_GROWTH * max(cadence.absence, cadence.longest, MINUTE))
+        away = float(clock.settled - cadence.heard)
+        if cadence.visits >= VISITS_TO_LEARN:
+            away = min(away, GAP_GROWTH * max(cadence.absence, cadence.longest, MINUTE))
+        cadence.visits += clock.now > cadence.heard
         cadence.absence = max(cadence.absence * GAP_FADING, away)
         rate = learning_rate(cadence.gaps, GAPS_AVERAGED)
         cadence.first += rate * (usual - cadence.first)
@@ -46,9 +53,10 @@ def _advance(clock: Record, time: int, plausible: int) -> None:
     if clock.behind > STALLED:  # the sensor that led the stream had a wrong clock, and has gone
         clock.front = time
     if time > clock.front:
-        # Sensors are judged one move behind, so that all those due at the new time have had their turn.
-        clock.settled = clock.now
-        clock.now += min(time - clock.front, plausible)
+        # Sensors are judged one move behind, and a long move is made up gradually, so that all have had their turn.
+        move = min(time - clock.front, plausible)
+        clock.settled = min(clock.now, clock.settled + CATCHING_UP * move)
+        clock.now += move
         clock.front = time
 
 
@@ -57,7 +65,7 @@ def silence_limit(cadence: Record, rules: Record) -> int:
     """How long the sensor may go unheard."""
     if rules.silent_after != AUTO:
         return int(rules.silent_after)
-    if cadence.gaps < GAPS_TO_LEARN:
+    if cadence.gaps < GAPS_TO_LEARN or cadence.visits < VISITS_TO_LEARN:
         return NEVER
     longest = max(cadence.longest, cadence.absence)
     # Gaps weigh by their length, so a burst of messages each minute still counts as regular.

@@ -97,7 +97,7 @@ def _apply(operation: int, a: float, b: float) -> float:
         return a / b if b != 0 else math.nan
     if operation == POWER:
         sign = 1.0 if a >= 0 or b % 2 == 0 else -1.0 if b % 2 == 1 else math.nan
-        return sign * power(abs(a), b)
+        return sign * power(abs(a), b) if a != 0 or b > 0 else 1.0 if b == 0 else math.nan
     if operation == MIN:
         return min(a, b)
     if operation == MAX:
