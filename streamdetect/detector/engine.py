@@ -1,6 +1,7 @@
 """Driving the core: hand it a batch, do what it asks for, and collect what it reports."""
 
 import math
+import reprlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,11 +15,14 @@ from streamdetect.core import exchange, loop
 from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, PROCESS, REJECTIONS, REPORTED, UNKNOWN, Batch, Desk
 from streamdetect.core.intake import STACK_SIZE
 from streamdetect.core.jit import compile_for
+from streamdetect.core.rules import SECOND
 from streamdetect.detector import snapshot
 from streamdetect.detector.explain import to_alerts
+from streamdetect.detector.pool import as_bytes
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.scores import Scores
-from streamdetect.readings import MAX_CHANNELS, Readings
+from streamdetect.errors import InputError
+from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS, Readings
 from streamdetect.settings import Settings
 
 EVENTS_AT_ONCE = 256
@@ -90,6 +94,7 @@ class Engine:
             np.ascontiguousarray(readings.channel, np.int32),
             np.ascontiguousarray(readings.value, np.float64),
         )
+        self._refresh()
         _check_bounds(batch)
         return self._drive(batch, readings.sensors, PROCESS, scores)
 
@@ -97,17 +102,21 @@ class Engine:
         return self._drive(self._one, (), FLUSH, scores)
 
     def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
-        """A batch of one, with nothing allocated on the way. None when there is nothing to report.
-
-        Raises KeyError, TypeError or IndexError, with nothing done, unless the channels are known and hold numbers.
-        """
+        """A batch of one, with nothing allocated on the way. None when there is nothing to report."""
         slots, times, starts, names, cells = self._one_views
         numbers, count = self.roster.book.numbers, 0
-        for name, value in values.items():
-            names[count] = numbers[name]
-            cells[count] = value
-            count += 1
-        slots[0], times[0], starts[1] = self.roster.slots.get(sensor, -1), time, count
+        try:
+            for name, value in values.items():
+                names[count] = numbers[name]
+                cells[count] = math.nan if value is None else value
+                count += 1
+        except (LookupError, TypeError, ValueError, OverflowError):
+            return self.one(sensor, time, self._introduce(values), task)
+        if not EARLIEST <= time <= LATEST:
+            raise InputError(f"{time / SECOND:g} seconds after 1970 is not a time between the years 1900 and 2200")
+        if (slot := self.roster.slots.get(sensor, -1)) < 0:
+            sensor = _check_name(sensor, "sensor")
+        slots[0], times[0], starts[1] = slot, time, count
         status = self._run(self._state, self._rules, self._desk, self._one, task)
         if status == DONE:
             return None
@@ -115,13 +124,33 @@ class Engine:
         self._tidy()
         return outcome
 
+    def _introduce(self, values: Mapping[str, Any]) -> dict[str, float]:
+        """The values as floats, with a number given to each channel's name."""
+        if len(values) > MAX_CHANNELS:
+            raise InputError(f"a reading has at most {MAX_CHANNELS} channels, not {len(values)}")
+        plain = {_check_name(name, "channel"): _number(name, value) for name, value in values.items()}
+        self._tidy()
+        for name in plain:
+            self.roster.book.number(name)
+        self._refresh()
+        return plain
+
     @property
     def strength(self) -> float:
         """Of the reading last peeked at."""
         return float(self._strength[0])
 
     def _drive(self, batch: Batch, sensors: Any, task: int, scores: bool, status: int | None = None) -> Outcome:
-        self._refresh()
+        try:
+            return self._complete(batch, sensors, task, scores, status)
+        except BaseException:
+            # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
+            for name in ("row", "draining", "events", "rejections", "steps", "cells"):
+                self._desk.cursor[name] = 0
+            self._refresh()
+            raise
+
+    def _complete(self, batch: Batch, sensors: Any, task: int, scores: bool, status: int | None) -> Outcome:
         outcome, desk, cursor = Outcome(scores=Scores() if scores else None), self._desk, self._desk.cursor[0]
         if scores:
             steps, cells = np.empty(CELLS_AT_ONCE, exchange.STEP), np.empty(CELLS_AT_ONCE, exchange.CELL)
@@ -154,6 +183,8 @@ class Engine:
                 self._collect(outcome, desk)
                 outcome.rejected.append((row, reason))
                 cursor["row"] += 1
+            elif roster.scattered:
+                snapshot.repack(roster)
             self._refresh()
         batch.slots[index] = roster.slots.get(name, -1)
 
@@ -161,6 +192,7 @@ class Engine:
         cursor = desk.cursor[0]
         if count := cursor["events"]:
             outcome.alerts += to_alerts(desk.events[:count], self.roster)
+            as_bytes(desk.events[:count]).fill(0)  # an event sets only the fields that it has
         if count := cursor["rejections"]:
             outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in desk.rejections[:count].tolist()]
         if outcome.scores is not None:
@@ -168,7 +200,7 @@ class Engine:
         cursor["events"] = cursor["rejections"] = cursor["steps"] = cursor["cells"] = 0
 
     def _tidy(self) -> None:
-        if self.roster.wasteful:
+        if self.roster.cluttered:
             self.roster = snapshot.restore(snapshot.take(self.roster, list(self.roster.slots.values())))
             self._refresh()
 
@@ -191,3 +223,18 @@ def _check_bounds(batch: Batch) -> None:
     ):
         if len(indices) and indices.view(f"u{indices.itemsize}").max() >= count:
             raise ValueError("these readings refer to a sensor, a channel or a cell that they do not have")
+    if rows and not (batch.time.min() >= EARLIEST and batch.time.max() <= LATEST):
+        raise ValueError("these readings have a time that is not between the years 1900 and 2200, in microseconds")
+
+
+def _check_name(name: object, what: str) -> str:
+    if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
+        raise InputError(f"a {what}'s name must be text, not {name!r}")
+    return str(name)
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return math.nan if value is None else math.fsum((value,))  # unlike `float`, it reads no text
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name!r} is {reprlib.repr(value)}, which is not a number that can be used") from None

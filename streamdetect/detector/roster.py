@@ -19,6 +19,7 @@ from streamdetect.settings import Settings
 
 ESTABLISHED = 2  # gaps between readings
 NEWCOMER_PATIENCE = HOUR
+SLACK = 1_000
 
 
 class Roster:
@@ -39,15 +40,21 @@ class Roster:
         return State(self.stream, self.sensors.rows, self.channels.rows, self.arena.rows, self.schedule.rows)
 
     @property
-    def wasteful(self) -> bool:
-        """Whether enough is left over from sensors that went or grew for a fresh copy to pay."""
-        return max(self.channels.size, len(self.book.names) // 2) > 1.25 * self.live_channels + 2_000
+    def scattered(self) -> bool:
+        """Whether enough state is left over from sensors that went or grew for a packed copy to pay."""
+        return self.channels.size > 1.25 * self.live_channels + SLACK
+
+    @property
+    def cluttered(self) -> bool:
+        """The same, of the names of sensors and channels that are gone."""
+        return max(len(self.names), len(self.book.names) // 2) > 1.25 * self.live_channels + SLACK
 
     def profile(self, slot: int) -> Profile:
-        return self.book.profiles[self.sensors.rows["rules"][slot]]
+        return self.book.profiles[int(self.sensors.rows["rules"][slot])]
 
     def width(self, name: str) -> int:
-        return int(self.sensors.rows[self.slots[name]]["width"])
+        width: int = self.sensors.rows["width"].item(self.slots[name])
+        return width
 
     def channels_of(self, slot: int) -> Any:
         sensor = self.sensors.rows[slot]

@@ -12,6 +12,7 @@ from streamdetect.core.state import CHANNEL, SENSOR, block_parts
 from streamdetect.detector import probability
 from streamdetect.detector.pool import Pool, as_bytes
 from streamdetect.detector.roster import Roster
+from streamdetect.errors import StateError
 from streamdetect.settings import Settings
 
 
@@ -31,26 +32,32 @@ class Snapshot:
 
 def take(roster: Roster, slots: Sequence[int]) -> Snapshot:
     sensors = _rows(roster.sensors.rows, np.array(slots, np.int64))
-    widths, sizes = sensors["width"], _block_sizes(roster, sensors)
-    members = np.repeat(sensors["first_channel"] - _starts(widths), widths) + np.arange(widths.sum())
-    channels = _rows(roster.channels.rows, members)
-    arena = roster.arena.rows
-    blocks = [
-        arena[start : start + size] for start, size in zip(sensors["block"].tolist(), sizes.tolist(), strict=True)
-    ]
+    channels, arena = _gather(roster, sensors)
     channel_names = [roster.book.names[number] for number in channels["name"].tolist()]
     sensors["rules"] = sensors["first_channel"] = sensors["block"] = channels["rules"] = channels["name"] = 0
     stream = roster.stream.copy()
     stream["sensors"] = 0
     names = [roster.names[slot] for slot in slots]
-    arena = np.concatenate([arena[:0], *blocks])
     return Snapshot(roster.book.settings, names, channel_names, stream, sensors, channels, arena, roster.evicted)
+
+
+def repack(roster: Roster) -> None:
+    """Free what sensors that went or grew left behind. Slots and channel numbers stay, so a batch can carry on."""
+    sensors = roster.sensors.used
+    sensors["width"] *= sensors["alive"]
+    sizes = _block_sizes(roster, sensors)
+    channels, arena = _gather(roster, sensors)
+    roster.channels, roster.arena = Pool(CHANNEL, channels), Pool(np.float64, arena)
+    sensors["first_channel"], sensors["block"] = _starts(sensors["width"]), _starts(sizes)
 
 
 def restore(snapshot: Snapshot) -> Roster:
     """The roster takes over the snapshot's arrays."""
     roster, sensors, channels = Roster(snapshot.settings), snapshot.sensors, snapshot.channels
     book, count, widths = roster.book, len(sensors), sensors["width"].tolist()
+    # The core checks no index.
+    if count != len(snapshot.names) or not sum(widths) == len(channels) == len(snapshot.channel_names):
+        raise StateError("the state is damaged: its names do not match its sensors and channels")
     roster.names, roster.slots = snapshot.names, {name: slot for slot, name in enumerate(snapshot.names)}
     roster.stream, roster.evicted, roster.live_channels = snapshot.stream, snapshot.evicted, len(channels)
     roster.sensors, roster.channels = Pool(SENSOR, sensors), Pool(CHANNEL, channels)
@@ -58,7 +65,10 @@ def restore(snapshot: Snapshot) -> Roster:
     profiles = [book.profile(name) for name in snapshot.names]
     sensors["rules"] = [profile.index for profile in profiles]
     sensors["limit"] = [probability.limit(p.rules.epsilon, width) for p, width in zip(profiles, widths, strict=True)]
-    sensors["first_channel"], sensors["block"] = _starts(sensors["width"]), _starts(_block_sizes(roster, sensors))
+    sizes = _block_sizes(roster, sensors)
+    if sizes.sum() != len(snapshot.arena):
+        raise StateError("the state is damaged: its windows are not of the size that its settings give them")
+    sensors["first_channel"], sensors["block"] = _starts(sensors["width"]), _starts(sizes)
     owners = np.repeat(np.arange(count), widths).tolist()
     channels["name"] = [book.number(name) for name in snapshot.channel_names]
     channels["rules"] = [book.channel(profiles[o], n)[0] for o, n in zip(owners, snapshot.channel_names, strict=True)]
@@ -86,6 +96,14 @@ def join(first: Snapshot, second: Snapshot) -> Snapshot:
         np.concatenate([first.arena, second.arena]),
         first.evicted,
     )
+
+
+def _gather(roster: Roster, sensors: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """Copies of the sensors' channels and of their blocks, end to end."""
+    widths, arena = sensors["width"], roster.arena.rows
+    members = np.repeat(sensors["first_channel"] - _starts(widths), widths) + np.arange(widths.sum())
+    blocks = zip(sensors["block"].tolist(), _block_sizes(roster, sensors).tolist(), strict=True)
+    return _rows(roster.channels.rows, members), np.concatenate([arena[:0], *(arena[at : at + n] for at, n in blocks)])
 
 
 def _rows(records: NDArray[Any], chosen: NDArray[np.int64]) -> NDArray[Any]:

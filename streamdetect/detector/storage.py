@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 _HEADER = struct.Struct("<12sI")
 _SIGNATURE = b"streamdetect"
 _TYPES = {"stream": STREAM, "sensors": SENSOR, "channels": CHANNEL, "arena": np.dtype("<f8")}
+_LAYOUTS = {name: str(dtype.descr) for name, dtype in _TYPES.items()}
 
 
 class _Contents(msgspec.Struct):
@@ -43,7 +44,7 @@ def encode(snapshot: Snapshot, rejected: Counter[str]) -> bytes:
         snapshot.channel_names,
         snapshot.evicted,
         dict(sorted(rejected.items())),
-        {name: str(dtype.descr) for name, dtype in _TYPES.items()},
+        _LAYOUTS,
         {name: as_bytes(getattr(snapshot, name)).reshape(-1).data for name in _TYPES},
     )
     frame = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(contents))
@@ -69,7 +70,9 @@ def decode(data: bytes) -> tuple[Snapshot, Counter[str]]:
         settings = Settings.model_validate(contents.settings) if contents.settings else Settings.model_construct()
     except (zstandard.ZstdError, msgspec.DecodeError, ValidationError) as error:
         raise StateError(f"the state is damaged: {str(error).splitlines()[0]}") from None
-    if contents.layouts != {name: str(dtype.descr) for name, dtype in _TYPES.items()}:
+    if contents.layouts != _LAYOUTS or any(
+        name not in contents.arrays or len(contents.arrays[name]) % dtype.itemsize for name, dtype in _TYPES.items()
+    ):
         raise StateError(f"the state's arrays are not those of format version {version}")
     arrays = {name: np.frombuffer(contents.arrays[name], np.uint8).copy().view(dtype) for name, dtype in _TYPES.items()}
     snapshot = Snapshot(settings, contents.names, contents.channel_names, evicted=contents.evicted, **arrays)
