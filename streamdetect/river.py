@@ -1,0 +1,62 @@
+"""The detector as a River anomaly detector. It needs the `river` extra."""
+
+import math
+from typing import Any
+
+from river.base import AnomalyDetector
+
+from streamdetect.detector import Detector
+from streamdetect.errors import InputError
+from streamdetect.settings import Settings
+
+SENSOR = "river"
+
+
+class Scorer(AnomalyDetector):
+    """Scores a stream of rows as the readings of one sensor, whose channels are the features.
+
+    The score is that of an alert: the negative base-10 logarithm of the chance of a row this unusual. It is 0 while
+    the scorer is learning, and 6 is one row in a million.
+
+    Parameters
+    ----------
+    settings
+        The detector's settings, of which `[defaults]` apply.
+    time
+        The feature that holds each row's time, as for `Detector.update`. Without it, rows are a second apart.
+
+    Examples
+    --------
+    >>> import random
+    >>> scorer, noise = Scorer(), random.Random(0)
+    >>> for _ in range(500):
+    ...     scorer.learn_one({"level": noise.gauss(20, 1)})
+    >>> scorer.score_one({"level": 20.5}) < 6 < scorer.score_one({"level": 90})
+    True
+    """
+
+    def __init__(self, settings: Settings | None = None, time: str | None = None) -> None:
+        self.settings, self.time = settings, time
+        self._detector, self._rows = Detector(settings), 0
+
+    def learn_one(self, x: dict[Any, Any]) -> None:
+        values = {str(name): value for name, value in x.items()}
+        self._detector.update(SENSOR, self._rows if self.time is None else self._take_time(values), values)
+        self._rows += 1
+
+    def score_one(self, x: dict[Any, Any]) -> float:
+        values = {str(name): value for name, value in x.items()}
+        time = self._rows if self.time is None else self._take_time(values)
+        return 0.0 - math.log10(self._detector.probability(SENSOR, time, values))
+
+    def _take_time(self, values: dict[str, Any]) -> Any:
+        if (time := values.pop(str(self.time), None)) is None:
+            raise InputError(f"the row has no time in {self.time!r}")
+        return time
+
+    # River copies and stores models through these; the detector's arrays and machine code cannot go as they are.
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_detector": self._detector.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _detector=Detector.from_bytes(state["_detector"], state["settings"]))
