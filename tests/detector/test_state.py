@@ -1,0 +1,151 @@
+"""Saving, loading, dividing, joining and reconfiguring."""
+
+import math
+import struct
+
+import msgspec
+import numpy as np
+import pytest
+import zstandard
+
+from streamdetect import ConfigError, Detector, Settings, StateError
+from tests.detector.feeding import by_time, changes, detector, feed, minutes, settings, steady
+from tests.detector.trouble import SETTINGS, troubled
+
+SPIKE = [("s", 300 * 60, {"x": 500})]
+
+
+def trained(**options):
+    feed(watcher := detector(**options), by_time(steady("s", minutes(0, 300)), steady("t", minutes(0, 300), "yz")))
+    return watcher
+
+
+def test_a_saved_file_opens_with_its_settings_and_counts(tmp_path):
+    once = {"start": "2026-02-01T00:00:00+01:00", "end": "2026-02-02T00:00:00+01:00"}
+    watcher = trained(valid_range=[0, math.inf], min_deviation="5%", lateness="1.5s", maintenance=[once])
+    feed(watcher, steady("s", [0]))
+    watcher.save(tmp_path / "state")
+    loaded = Detector.load(tmp_path / "state")
+    assert (loaded.sensors(), loaded.rejected) == (watcher.sensors(), {"late": 1})
+    assert loaded.settings.for_sensor("s") == watcher.settings.for_sensor("s")
+    assert [path.name for path in tmp_path.iterdir()] == ["state"]
+
+
+def test_an_empty_detector_can_be_saved():
+    assert Detector.from_bytes(Detector().to_bytes()).sensors() == {}
+
+
+def test_state_holds_no_connection_settings():
+    watcher = Detector(Settings.model_validate({"kafka": {"bootstrap_servers": "private-host:9092"}}))
+    assert b"private-host" not in zstandard.decompress(watcher.to_bytes()[16:])
+
+
+def test_any_damage_is_refused_or_changes_nothing():
+    data, rng = trained().to_bytes(), np.random.default_rng(0)
+    for length in (0, 5, 16, 17, len(data) // 2, len(data) - 1):
+        with pytest.raises(StateError, match=r"damaged|not saved"):
+            Detector.from_bytes(data[:length])
+    with pytest.raises(StateError, match="damaged"):
+        Detector.from_bytes(data + b"\0")
+    for place in [*range(40), *rng.integers(40, len(data), 200)]:
+        flipped = bytearray(data)
+        flipped[place] ^= 1 << rng.integers(8)
+        try:
+            assert Detector.from_bytes(bytes(flipped)).to_bytes() == data
+        except StateError:
+            continue
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda contents: contents["settings"].update(defaults={"window": 100}),
+        lambda contents: contents["names"].pop(),
+        lambda contents: contents["channel_names"].pop(),
+        lambda contents: contents["layouts"].update(sensors="[]"),
+        lambda contents: contents["arrays"].update(channels=b"123"),
+        lambda contents: contents["arrays"].pop("arena"),
+    ],
+)
+def test_state_whose_parts_do_not_fit_together_is_refused(edit):
+    data = trained().to_bytes()
+    edit(contents := msgspec.msgpack.decode(zstandard.decompress(data[16:])))
+    with pytest.raises(StateError):
+        Detector.from_bytes(data[:16] + zstandard.compress(msgspec.msgpack.encode(contents)))
+
+
+def test_a_newer_or_missing_file_is_explained(tmp_path):
+    data = trained().to_bytes()
+    (tmp_path / "newer").write_bytes(data[:12] + struct.pack("<I", 99) + data[16:])
+    with pytest.raises(StateError, match=r"newer: .*version 99.*upgrade"):
+        Detector.load(tmp_path / "newer")
+    with pytest.raises(StateError, match="absent: No such file"):
+        Detector.load(tmp_path / "absent")
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_sensors_taken_apart_and_joined_carry_on_as_before(name):
+    rows, whole, joined = troubled(1), Detector(SETTINGS[name]), Detector(SETTINGS[name])
+    feed(whole, rows[:900])
+    before, names = whole.to_bytes(), list(whole.sensors())
+    assert list(whole.select([names[1], "unknown"]).sensors()) == [names[1]]
+    for part in (names[:2], names[2:]):
+        joined.absorb(whole.select(part))
+    assert whole.to_bytes() == before
+    assert feed(joined, rows[900:]).alerts == feed(whole, rows[900:]).alerts != []
+
+
+def test_absorbing_replaces_namesakes_under_our_settings_and_shares_nothing():
+    ours, theirs = detector(direction="up"), trained()
+    feed(ours, [*steady("s", minutes(0, 5)), *steady("u", minutes(0, 5))])
+    before = theirs.to_bytes()
+    ours.absorb(theirs)
+    assert {name: status.readings for name, status in ours.sensors().items()} == {"u": 5, "s": 300, "t": 300}
+    assert ours.settings.for_sensor("s").direction == "up"
+    assert changes(feed(ours, SPIKE).alerts) == [("s", "opened")]
+    assert theirs.to_bytes() == before
+
+
+def test_sensors_from_a_younger_stream_are_not_taken_for_silent():
+    ours, theirs = trained(), detector()
+    feed(theirs, steady("young", minutes(270, 300)))
+    ours.absorb(theirs)
+    rows = by_time(*(steady(name, minutes(300, 320), x) for name, x in (("s", "x"), ("t", "yz"), ("young", "x"))))
+    assert changes(feed(ours, rows).alerts, "silent") == []
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_settings_for_other_sensors_change_nothing(name):
+    rows, plain, changed = troubled(2), Detector(SETTINGS[name]), Detector(SETTINGS[name])
+    feed(plain, rows[:900]), feed(changed, rows[:900])
+    tables = SETTINGS[name].detection()
+    tables["sensors"]["unknown"] = {"window": 4}
+    assert changed.reconfigure(Settings.model_validate(tables)) == []
+    assert feed(changed, rows[900:]).alerts == feed(plain, rows[900:]).alerts != []
+
+
+def test_new_thresholds_apply_at_once_and_keep_the_models():
+    watcher = trained()
+    assert watcher.reconfigure(settings(epsilon=1e-9, lateness="1s", sensors={"t": {"valid_range": [0, 10]}})) == []
+    alerts = feed(watcher, SPIKE + steady("t", [300 * 60], "yz")).alerts + watcher.flush().alerts
+    assert changes(alerts) == [("s", "opened"), *changes(alerts, "out_of_range")] == [("s", "opened"), ("t", "opened")]
+
+
+@pytest.mark.parametrize("shape", [{"window": 100}, {"window": {"size": "1m"}}, {"transform": "log"}])
+def test_a_new_shape_restarts_only_the_sensors_that_it_touches(shape):
+    watcher = trained()
+    assert watcher.reconfigure(settings(sensors={"t": shape})) == ["t"]
+    assert [bool(status.learning) for status in watcher.sensors().values()] == [False, True]
+    later = [*steady("t", minutes(300, 600), "yz"), ("t", 600 * 60, {"y": 20, "z": 5_000})]
+    alerts = feed(watcher, SPIKE + later).alerts + watcher.flush().alerts
+    assert changes(alert for alert in alerts if alert.kind != "silent") == [("s", "opened"), ("t", "opened")]
+
+
+def test_settings_with_no_room_for_what_is_held_are_refused_and_nothing_is_lost():
+    watcher = trained(lateness="10m")
+    before = watcher.to_bytes()
+    with pytest.raises(ConfigError, match="flush"):
+        watcher.reconfigure(settings())
+    assert watcher.to_bytes() == before
+    watcher.flush()
+    assert watcher.reconfigure(settings()) == []
