@@ -62,15 +62,17 @@ class PayloadReader:
     def _read_each(self, messages: Sequence[bytes | None], places: Sequence[int], collector: Collector) -> None:
         if self._avro:
             self._avro.new_batch()
-        alike: dict[tuple[str, tuple[str, ...]], list[tuple[Any, ...]]] = defaultdict(list)
+        # One flat list for each group: a tuple for each record would keep the garbage collector busy.
+        alike: dict[tuple[str, tuple[str, ...]], list[Any]] = defaultdict(list)
         for origin in places:
             try:
                 for position, (prefix, flat) in enumerate(self.records(messages[origin])):
-                    alike[prefix, tuple(flat)].append((origin, position, *flat.values()))
+                    alike[prefix, tuple(flat)] += (origin, position, *flat.values())
             except Unusable as fault:
                 collector.rejected.append((origin, fault.reason, str(fault)))
         for (prefix, keys), group in alike.items():
-            origins, positions, *columns = zip(*group, strict=True)
+            width = 2 + len(keys)
+            origins, positions, *columns = (group[place::width] for place in range(width))
             try:
                 collector.add(self.roles_of(prefix, keys), dict(zip(keys, columns, strict=True)), origins, positions)
             except Unusable as fault:
