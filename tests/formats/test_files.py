@@ -111,6 +111,11 @@ SAVED = {
     "time in parts": rows(
         "{s},{t.year},{t.month},{t.day},{t.hour},{heat},{power}", "sensor,year,month,day,hour,heat,power"
     ),
+    "date in parts, and a clock": rows(
+        "{s},{t:%Y,%m,%d,%H:%M},{heat},{power}", "sensor,year,month,day,time,heat,power"
+    ),
+    "halves of the day": rows("{s},{t:%F,%I:%M,%p},{heat},{power}", "sensor,date,time,half,heat,power"),
+    "calendar columns": rows("{s},{e},{t:%m,%H},{heat},{power}", "device,time,month,hour,heat,power"),
     "compact hours": rows("{s},{t:%Y%m%d%H},{heat},{power}", "sensor,MESS_DATUM,heat,power"),
     "database table": rows(
         "{n},{s},{e}.0,{heat},{power},4", "state_id,entity_id,last_updated_ts,heat,power,metadata_id"
@@ -299,6 +304,7 @@ def test_a_column_that_fills_late_is_a_channel_of_those_who_fill_it(tmp_path, mo
         ("thing,time,v", "t{k},{e},1", {("t1", "v"), ("t2", "v")}),
         ("device,sensor,time,value", "d{k},heat,{e},1", {("d1/heat", "value"), ("d2/heat", "value")}),
         ("wind,batch_id,time,v", "N{spell},b{k},{e},1", {("probe", "v")}),
+        ("time,v,load", "{e},1,{k} W", {("probe", "v"), ("probe", "load")}),
         ("Line#,time,v,Serial Number", "{e},{e},1,7", {("probe", "v")}),
         ("time,sensor,v", "{e},{e}.5,1", {("probe", "sensor"), ("probe", "v")}),
     ],

@@ -10,6 +10,7 @@ from streamdetect.formats.tables.table import Layout
 INFLUX_OWN = ("column 1", "result", "table", "_start", "_stop", "_time", "_value", "_field", "_measurement")
 
 _MAYBE_ROW_NUMBER = ("column1", "index", "idx", "id", "no", "nr", "n", "number", "sample", "scan", "seq", "sequence")
+_CALENDAR = ("year", "month", "week", "day", "weekday", "dayofweek", "dayofyear", "hour", "minute")
 _FRACTION_OF_TIME = ("ms", "msec", "millitm", "millisecond", "milliseconds")
 
 
@@ -25,9 +26,10 @@ def counters(sample: pl.DataFrame, rest: list[str]) -> set[str]:
 def descriptions(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> set[str]:
     """Columns that describe a row or its value, unless there are no other numbers."""
     found = {name for name in rest if fields.is_identifier(name) and contents.is_whole(sample[name])}
+    found |= {name for name in fields.usual(rest, _CALENDAR) if contents.is_whole(sample[name])}
     if layout.value and contents.is_number(sample[layout.value]):
         found |= set(fields.usual(rest, fields.ABOUT_VALUE))
-    if len(layout.time) == 2:
+    if len(layout.time) > 1:
         found |= set(fields.usual(rest, _FRACTION_OF_TIME))
     if "_time" in layout.time:
         found |= {name for name in rest if name in INFLUX_OWN and name != layout.value}

@@ -9,6 +9,7 @@ import polars as pl
 from streamdetect.formats.times import CLOCK, NUMERIC, OFFSET, SECOND, from_numbers, spelling
 
 _TIME_OF_DAY = re.compile(rf"{CLOCK} ?(?:[a-z]{{1,4}}|{OFFSET})?", re.IGNORECASE)
+_NO_NAME = re.compile(r"true|false|on|off|[-+]?[\d.,]+(?: |[%°])\S{0,4}", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 
@@ -50,6 +51,15 @@ def is_clock(column: pl.Series) -> bool:
 
 def is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum) and bool(_cells(column)) and not is_number(column)
+
+
+def is_names(column: pl.Series) -> bool:
+    """Text that could name series, as times, amounts and the states of a switch cannot."""
+    return is_text(column) and not (is_date(column) or is_time_of_day(column) or _mostly(column, _NO_NAME.fullmatch))
+
+
+def is_half_of_day(column: pl.Series) -> bool:
+    return _mostly(column, lambda cell: cell.lower() in ("am", "pm"))
 
 
 def _numbers(column: pl.Series) -> list[float]:

@@ -10,11 +10,13 @@ import polars as pl
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.reasons import listed
-from streamdetect.formats.tables.contents import is_text, is_whole
+from streamdetect.formats.tables.contents import is_names, is_whole
 from streamdetect.formats.tables.stamps import joined
 from streamdetect.formats.tables.table import Layout
 
-_PASSING = re.compile(r"batch|run|session|event|message|job|cycle|trip|order|status|state|mode|day|month|shift", re.I)
+_PASSING = re.compile(
+    r"batch|run|session|event|message|job|cycle|trip|order|status|state|mode|day|month|shift|operator", re.IGNORECASE
+)
 _MAYBE_CHANNEL = ("tag", "tagname", "tagid", "pointname", "item", "type", "sensortype", "kind", "key", "quantity")
 _PLACES = ("site", "location", "room", "plant", "building", "line", "host")
 _TIME = "\0time"
@@ -25,7 +27,7 @@ def tell_series_apart(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> 
     if len(rest) == 1 and not layout.value:  # the only column is the measurement
         return
     filled = [name for name in rest if sample[name].null_count() * 2 < len(sample)]
-    candidates = [name for name in filled if is_text(sample[name]) or is_whole(sample[name])]
+    candidates = [name for name in filled if is_names(sample[name]) or is_whole(sample[name])]
     if not layout.sensor:
         named = [name for name in candidates if fields.is_identifier(name) and not _PASSING.search(name)]
         layout.sensor = [name for name in named if 1 < sample[name].n_unique() <= len(sample) / 3][:1]
@@ -45,7 +47,7 @@ class SeriesWatch:
     """In a long file saved one series after another, the first frame shows only one. This notices the second."""
 
     def __init__(self, layout: Layout, first: pl.DataFrame) -> None:
-        unused = [] if layout.settings.sensor else [name for name in layout.channels.values() if is_text(first[name])]
+        unused = [] if layout.settings.sensor else [name for name in layout.channels.values() if is_names(first[name])]
         self._layout = layout
         self._constant = [name for name in unused if first[name].n_unique() == 1]
         self._first = first.select(*layout.time, *layout.key, *self._constant) if self._constant else first.clear()
@@ -61,7 +63,7 @@ def _splitting(layout: Layout, sample: pl.DataFrame, candidates: list[str]) -> l
     if not (candidates := [name for name in candidates if sample[name].n_unique() > 1]):
         return []
     frame = sample.with_columns(joined([sample[name] for name in layout.time]).alias(_TIME)).drop_nulls(_TIME)
-    texts = [name for name in candidates if is_text(sample[name])]
+    texts = [name for name in candidates if is_names(sample[name])]
     return _behind_repeats(frame, [_TIME, *layout.key], candidates, texts) or _taking_turns(frame, layout.key, texts)
 
 
@@ -75,7 +77,8 @@ def _taking_turns(frame: pl.DataFrame, key: list[str], texts: list[str]) -> list
             by_chance=((pl.len().over(*key, name) - 1) / pl.len().over(series)).sum(),
         ).row(0)
         # Under a name that suggests a sensor, turns need not be regular.
-        suggestive = fields.usual([name], fields.SENSOR + fields.MAYBE_SENSOR) or fields.is_identifier(name)
+        vaguely = fields.usual([name], fields.MAYBE_SENSOR) or fields.is_identifier(name)
+        suggestive = fields.usual([name], fields.SENSOR) or (vaguely and not fields.usual(key, fields.SENSOR))
         if by_chance >= 10 and again < (
             0.8 * len(rows) if suggestive and by_chance < 0.7 * len(rows) else by_chance / 4
         ):

@@ -35,6 +35,8 @@ def time_columns(sample: pl.DataFrame, names: list[str], settings: InputSettings
         if not named or clocks or dated[0] in named or (not told and sample[dated[0]].n_unique() > 1):
             return _with_clock(sample, names, undated, _one_of(dated)), settings
     if len(parts := _parts(sample, names)) >= 3 and not settings.time_format:
+        if len(parts) == 3 and clocks:
+            parts["%H:%M:%S" if sample[clocks[0]].cast(pl.String).str.contains(":.*:").any() else "%H:%M"] = clocks[0]
         return list(parts.values()), settings.model_copy(update={"time_format": " ".join(parts)})
     if clocks and clocks[0] == named[0]:
         if dates := fields.usual(named, fields.DATE):
@@ -60,9 +62,11 @@ def _with_clock(sample: pl.DataFrame, names: list[str], undated: list[str], date
         return _sole(sample, date)
     clocks = [name for name in undated if contents.is_time_of_day(sample[name])][:1]
     if not clocks and sample[date].is_duplicated().any():  # beside one row a day, 06:12 is a sunrise
-        clocks = [name for name in names if name != date and contents.is_time_of_day(sample[name])]
+        likely = dict.fromkeys([*_beside(names, date), *filter(_OWN.search, names)])
+        clocks = [name for name in likely if name != date and contents.is_time_of_day(sample[name])]
     if clocks:
-        return [date, _one_of(clocks)]
+        clock = _one_of(clocks)
+        return [date, clock, *(name for name in _beside(names, clock) if contents.is_half_of_day(sample[name]))]
     for hours in (name for name in undated + fields.usual(names, _HOUR) if contents.is_number(sample[name])):
         raise InputError(
             f"the time seems split between {listed([date, hours])}; "
@@ -75,10 +79,18 @@ def _parts(sample: pl.DataFrame, names: list[str]) -> dict[str, str]:
     """The columns for the year, the month and so on, as far as they go, by their `strptime` codes."""
     parts = {}
     for code, usual in _PARTS.items():
-        if not (found := [name for name in fields.usual(names, usual) if contents.is_whole(sample[name])]):
+        found = fields.usual(names, usual)
+        if code == "%M":  # anywhere else, `min` is a minimum
+            found += fields.usual(_beside(names, parts["%H"]), ("min", "mm"))
+        if not (found := [name for name in found if contents.is_whole(sample[name])]):
             break
         parts[code] = found[0]
     return parts
+
+
+def _beside(names: list[str], name: str) -> list[str]:
+    place = names.index(name)
+    return names[place + 1 : place + 2] + names[max(place - 1, 0) : place]
 
 
 def _one_of(names: list[str]) -> str:
