@@ -1,0 +1,193 @@
+"""The default detector beside River, in CPU time and past its warm-up. Takes a minute or two and 2 GB."""
+
+import argparse
+import mmap
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import polars as pl
+from river.anomaly import GaussianScorer, HalfSpaceTrees
+
+from benchmarks.timing import cpu_seconds, show
+from benchmarks.workload import fleet
+from streamdetect import Detector, Settings
+from streamdetect.detector import compile_core
+from streamdetect.formats.frames import frame_readings
+from streamdetect.readings import Readings
+from streamdetect.river import Scorer
+
+MATURE = 3_000  # readings of each sensor before timing starts: over two days of the workload
+WARM = Settings().defaults.warm_up + 20  # the same, for fleets too large for that
+ROUNDS = 3
+FRAME = 1_000_000  # rows at most
+
+
+def warmed(
+    sensors: int, age: int, rows: int, channels: int = 1, settings: Settings | None = None
+) -> tuple[Detector, list[pl.DataFrame]]:
+    """A detector that has seen `age` readings of each sensor, and the next frames, of about `rows` each."""
+    each = max(rows // sensors, 1)
+    frame, detector = fleet(sensors, age + ROUNDS * each, channels), Detector(settings)
+    for part in frame.head(age * sensors).iter_slices(FRAME):
+        detector.update_many(part)
+    assert detector.census().learning == 0
+    return detector, list(frame.slice(age * sensors).iter_slices(each * sensors))
+
+
+def best_rate(take: Callable[..., object], parts: Iterable) -> float:
+    """Readings a second. Each part is new to the model."""
+    return max(len(part) / cpu_seconds(partial(take, part)) for part in parts)
+
+
+def many_rate(*shape: int, settings: Settings | None = None) -> float:
+    detector, frames = warmed(*shape, settings=settings)
+    return best_rate(detector.update_many, frames)
+
+
+def show_rate(name: str, rate: float, peer_name: str, peer: float, target: str = "") -> None:
+    show(name, f"{rate:,.0f} readings/s", f"{rate / peer:.2f}x {peer_name} at {peer:,.0f}/s", target)
+
+
+def one_by_one(take: Callable[[str, int, dict], object], rows: int, channels: int = 1) -> float:
+    """The rate on one sensor. Values lie between 0 and 1, so that HalfSpaceTrees needs no scaler."""
+
+    def take_all(part: list) -> None:
+        for sensor, timestamp, values in part:
+            take(sensor, timestamp, values)
+
+    values = pl.exclude("sensor", "timestamp")
+    scaled = pl.struct((values - values.min()) / (values.max() - values.min())).alias("values")
+    stream = fleet(1, MATURE + ROUNDS * rows, channels).select("sensor", "timestamp", scaled).rows()
+    take_all(stream[:MATURE])
+    return best_rate(take_all, [stream[first : first + rows] for first in range(MATURE, len(stream), rows)])
+
+
+def score_and_learn(model: HalfSpaceTrees | Scorer) -> Callable[[str, int, dict], None]:
+    def take(_sensor: str, _timestamp: int, values: dict) -> None:
+        model.score_one(values)
+        model.learn_one(values)
+
+    return take
+
+
+@cache
+def trees_rate(rows: int, channels: int = 1) -> float:
+    return one_by_one(score_and_learn(HalfSpaceTrees(seed=0)), rows // 100, channels)
+
+
+@cache
+def fleet_rate(rows: int) -> float:
+    return many_rate(1_000, MATURE, rows)
+
+
+def gaussians_rate(frames: list[pl.DataFrame]) -> float:
+    def take_all(part: list) -> None:
+        for sensor, timestamp, value in part:
+            scorer = scorers[sensor]
+            if scorer.score_one(None, value) > 0.999_999:
+                flagged.append((sensor, timestamp))
+            scorer.learn_one(None, value)
+
+    scorers, flagged = defaultdict(GaussianScorer), []
+    warm_up, *parts = (frame.rows() for frame in frames)
+    take_all(warm_up)
+    return best_rate(take_all, parts)
+
+
+def batches(rows: int) -> None:
+    show_rate("update_many, 1 sensor", many_rate(1, MATURE, rows), "HalfSpaceTrees", trees_rate(rows), "50x")
+    peer = gaussians_rate(list(fleet(1_000, (1 + ROUNDS) * WARM).iter_slices(1_000 * WARM)))
+    show_rate("update_many, 1,000 sensors", fleet_rate(rows), "a GaussianScorer each", peer, "2x")
+    sensors = rows // 10
+    show_rate(f"update_many, {sensors:,} sensors", many_rate(sensors, WARM, rows), "1,000", fleet_rate(rows), "0.5x")
+
+
+def single(rows: int) -> None:
+    for name, take in (("update", Detector().update), ("river.Scorer", score_and_learn(Scorer()))):
+        show_rate(name, one_by_one(take, rows // 20), "HalfSpaceTrees", trees_rate(rows), "4x")
+
+
+def shapes(rows: int) -> None:
+    for channels in (8, 40, 200):
+        rate = many_rate(10, MATURE, rows // (2 * channels), channels)
+        show_rate(f"update_many, {channels} channels", rate, "HalfSpaceTrees", trees_rate(rows // 4, channels))
+    for size, step in (("5m", "1m"), ("1h", "5m")):
+        settings = Settings.model_validate({"defaults": {"window": {"size": size, "step": step}}})
+        rate = many_rate(1_000, MATURE // 3, rows // 2, settings=settings)
+        show_rate(f"windows of {size}, every {step}", rate, "counted windows", fleet_rate(rows))
+    detector, frames = warmed(1_000, MATURE // 3, rows // 2)
+
+    def scored(frame: pl.DataFrame) -> pl.DataFrame:
+        return detector.process(frame_readings(frame, detector.settings), scores=True).scores.by_reading()
+
+    show_rate("with a score for each reading", best_rate(scored, frames), "without", fleet_rate(rows))
+
+
+def fleet_events(rows: int) -> None:
+    """What happens to all sensors at once: their arrival, a snapshot, and a storm of alerts."""
+    sensors = rows // 100
+    detector, (calm, stormy, _) = warmed(sensors, WARM, sensors)
+    ordinary = cpu_seconds(partial(detector.update_many, calm))
+
+    def show_cost(name: str, seconds: float, note: str = "") -> None:
+        each = f"{seconds / sensors * 1e6:.1f} µs a sensor"
+        show(f"{name}, {sensors:,} sensors", each, f"as long as {seconds / ordinary:.0f} readings of each{note}")
+
+    show_cost("first reading", cpu_seconds(lambda: Detector().update_many(calm), ROUNDS))
+    saved = detector.to_bytes()
+    show_cost("saving", cpu_seconds(detector.to_bytes, ROUNDS), f"; {len(saved) / sensors / 1e3:.1f} KB a sensor")
+    show_cost("loading", cpu_seconds(partial(Detector.from_bytes, saved), ROUNDS))
+    alerts, stormy = [], stormy.with_columns(pl.col("value") + 10_000)
+    seconds = cpu_seconds(lambda: alerts.extend(alert.to_json() for alert in detector.update_many(stormy)))
+    show_cost("alert storm", seconds, f"; {len(alerts):,} alerts as JSON")
+
+
+def _resident_growth(rounds: list[Readings]) -> float:
+    def resident() -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    Detector().update("loads the core", 0, {"value": 0})
+    before, detector = resident(), Detector()
+    for each in rounds:
+        detector.process(each)
+    return resident() - before
+
+
+def memory(rows: int) -> None:
+    """In a new process, where no freed memory waits to be reused. It needs Linux."""
+    sensors = rows // 50
+    rounds = [frame_readings(part, Settings()) for part in fleet(sensors, WARM).iter_slices(10 * sensors)]
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        growth = pool.submit(_resident_growth, rounds).result()
+    show("memory of a one-channel sensor", f"{growth / sensors / 1e3:.1f} KB", f"resident, of {sensors:,}", "9 KB")
+
+
+def compilation(_rows: int) -> None:
+    script = (
+        "from benchmarks.timing import cpu_seconds; from streamdetect.detector import compile_core;"
+        "print(cpu_seconds(compile_core))"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.run, env=os.environ | {"NUMBA_CACHE_DIR": folder}, capture_output=True, check=True)
+        cold, warm = (float(run([sys.executable, "-c", script]).stdout) for _ in range(2))
+    show("first compilation", f"{cold:.1f} s", f"then {warm:.2f} s from the cache", "30 s")
+
+
+PARTS = {part.__name__: part for part in (batches, single, shapes, fleet_events, memory, compilation)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=FRAME, help="in a timed frame; the fleets' sizes follow from it")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    compile_core()
+    for chosen in options.only:
+        PARTS[chosen](options.rows)
