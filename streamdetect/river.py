@@ -54,6 +54,11 @@ class Scorer(AnomalyDetector):
             raise InputError(f"the row has no time in {self.time!r}")
         return time
 
+    @property
+    def _raw_memory_usage(self) -> int:
+        """The size of the saved state. River's own walk would follow the machine code into all of Numba."""
+        return len(self._detector.to_bytes())
+
     # River copies and stores models through these; the detector's arrays and machine code cannot go as they are.
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_detector": self._detector.to_bytes()}
