@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from streamdetect.formats.messages import RegistryUnavailable
-from streamdetect.kafka.clients import Messages, Reader
+from streamdetect.kafka.clients import POLL_MESSAGES, Messages, Reader
 
 log = logging.getLogger("streamdetect")
 _RETRY_SECONDS = 1.0
@@ -16,6 +16,8 @@ class Feed:
         self._reader = reader
         self._waiting: dict[int, Messages] = {}
         self.follow = reader.follow
+        self.backlog = False
+        """Whether the last poll was full."""
 
     def drop(self, partition: int) -> None:
         self._waiting.pop(partition, None)
@@ -28,6 +30,7 @@ class Feed:
 
     def deliver(self, seconds: float, handle: Callable[[int, Messages], None]) -> None:
         self._waiting = self._waiting or self._reader.poll(seconds)
+        self.backlog = sum(map(len, self._waiting.values())) >= POLL_MESSAGES
         for partition in list(self._waiting):
             try:
                 handle(partition, self._waiting[partition])

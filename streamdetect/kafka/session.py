@@ -26,7 +26,7 @@ from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
 _ROUTER = -1  # its place among the restorer's jobs; the owner of partition 0 runs it
-_GROUP_SECONDS, _CHORE_SECONDS, _WAIT_SECONDS, _CLOSING_SECONDS = 0.1, 1.0, 0.05, 15.0
+_GROUP_SECONDS, _CHORE_SECONDS, _BACKLOG_SECONDS, _WAIT_SECONDS, _CLOSING_SECONDS = 0.1, 1.0, 0.25, 0.05, 15.0
 
 
 class RekeyingBegan(Exception):
@@ -63,7 +63,7 @@ class Session:
         self._survey: Future[Survey] | None = None
         self._tasks: dict[int, Task] = {}
         self._router: Router | None = None
-        self._next_group = self._next_chores = 0.0
+        self._next_group = self._next_chores = self._next_commit = 0.0
         self._last_chores = time.time()
         self.at_end = False
         """Whether the last survey found nothing left to read."""
@@ -82,9 +82,9 @@ class Session:
         if chores:
             self._do_chores()
             self._next_chores = time.monotonic() + _CHORE_SECONDS
-        # Alerts go out at once; progress alone can wait.
-        if not self._transactions.commit(each for each in self._owners() if each.urgent or (chores and each.behind)):
-            time.sleep(_WAIT_SECONDS)
+        # Alerts go out at once, unless they come from a backlog, which a commit after each poll would only prolong.
+        if chores or not self._feed.backlog or now >= self._next_commit:
+            self._commit(progress=chores)
 
     def reconfigure(self, settings: Settings) -> None:
         self._settings = for_one_partition(settings, self._topics.partitions)
@@ -107,6 +107,13 @@ class Session:
 
     def _owners(self) -> list[Task | Router]:
         return [*self._tasks.values(), *filter(None, [self._router])]
+
+    def _commit(self, *, progress: bool) -> None:
+        owners = self._owners()
+        if not self._transactions.commit(each for each in owners if each.urgent or (progress and each.behind)):
+            time.sleep(_WAIT_SECONDS)
+        left_over = self._transactions.stuck or any(each.urgent for each in owners)
+        self._next_commit = 0.0 if left_over else time.monotonic() + _BACKLOG_SECONDS
 
     def _follow_group(self) -> None:
         self._give_up(self._member.poll())

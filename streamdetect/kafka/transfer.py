@@ -1,5 +1,6 @@
 """Moving models between a group's state topic and a single detector."""
 
+import logging
 import time
 from collections import defaultdict, deque
 from contextlib import closing
@@ -8,13 +9,16 @@ from streamdetect.detector import Detector
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import Member
 from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.parcels import Parcel
 from streamdetect.kafka.placement import Placement
 from streamdetect.kafka.recovery import Recovery
 from streamdetect.kafka.rules import for_one_partition
 from streamdetect.kafka.snapshots import Note
 from streamdetect.kafka.task import Task
-from streamdetect.kafka.topics import Topics
+from streamdetect.kafka.topics import Topics, read_span
 from streamdetect.settings import Settings
+
+log = logging.getLogger("streamdetect")
 
 
 def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> Detector:
@@ -22,7 +26,7 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
     topics.require(topics.input, "input_topic")
     topics.partitions = topics.require(topics.state, "group_id")  # the input may have grown since
     with closing(Recovery(topics, rekeyed=Placement(topics).rekeyed, accept_gap=accept_gap)) as recovery:
-        parts = deque(recovery.task(partition, settings).detector for partition in range(topics.partitions))
+        parts = deque(_models(topics, recovery.task(partition, settings)) for partition in range(topics.partitions))
     while len(parts) > 1:  # in pairs, because absorbing copies both sides
         parts.append(parts.popleft())
         parts[-1].absorb(parts.popleft())
@@ -66,6 +70,19 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         records = (record for outbox in outboxes for record in outbox.records)
         offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
         writer.commit(records, offsets, member.fence())
+
+
+def _models(topics: Topics, task: Task) -> Detector:
+    """Readings between the router and the task are in neither the models nor the rest of the input."""
+    if task.source == topics.rekeyed:
+        end = topics.span(task.source, task.partition)[1]
+        with closing(topics.client.reader(task.source)) as reader:
+            unread = read_span(reader, task.partition, task.position, end)
+            count = sum(len(Parcel.unpack(value).readings) for each in unread for value in each.values if value)
+        if count:
+            text = "partition %d has %d re-keyed readings still to judge, which a group seeded with --after would skip"
+            log.warning(text, task.partition, count)
+    return task.detector
 
 
 def _positions(topics: Topics, group: str) -> dict[int, int]:

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 from streamdetect.errors import ConfigError
 from streamdetect.kafka.clients.interface import (
+    POLL_MESSAGES,
     Aborted,
     Admin,
     Client,
@@ -19,6 +20,7 @@ from streamdetect.kafka.clients.interface import (
 from streamdetect.settings.kafka import KafkaSettings
 
 __all__ = [
+    "POLL_MESSAGES",
     "Aborted",
     "Admin",
     "Client",

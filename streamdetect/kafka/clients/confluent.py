@@ -16,6 +16,8 @@ from confluent_kafka.cimpl import NewTopic
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import interface
 from streamdetect.kafka.clients.interface import (
+    FETCH_BYTES,
+    POLL_MESSAGES,
     REQUEST_SECONDS,
     Aborted,
     Disconnected,
@@ -25,7 +27,6 @@ from streamdetect.kafka.clients.interface import (
     Record,
 )
 
-_POLL_MESSAGES = 20_000
 _LINGER_SECONDS = 0.005
 # Errors that waiting does not mend.
 _REFUSALS = (
@@ -60,7 +61,9 @@ class ConfluentClient(interface.Client):
 
     @_translated()
     def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
-        return Reader(self._consumer({"fetch.queue.backoff.ms": 5, "fetch.wait.max.ms": fetch_wait_ms}, {}), topic)
+        fetching = {"fetch.wait.max.ms": fetch_wait_ms, "fetch.max.bytes": FETCH_BYTES}
+        queueing = {"fetch.queue.backoff.ms": 5, "queued.min.messages": 4 * POLL_MESSAGES}
+        return Reader(self._consumer(fetching | queueing, {}), topic)
 
     @_translated()
     def member(self) -> "Member":
@@ -180,7 +183,7 @@ class Reader(interface.Reader):
     @_translated()
     def poll(self, seconds: float) -> dict[int, Messages]:
         # `consume` waits until it has them all, so the long wait is for one message only.
-        polled = self._consumer.consume(_POLL_MESSAGES, min(seconds, _LINGER_SECONDS))
+        polled = self._consumer.consume(POLL_MESSAGES, min(seconds, _LINGER_SECONDS))
         polled = polled or self._consumer.consume(1, seconds)
         for error in filter(None, map(Message.error, polled)):
             raise _translate(error)

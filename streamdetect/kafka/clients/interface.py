@@ -13,6 +13,8 @@ from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.settings.kafka import KafkaSettings
 
 REQUEST_SECONDS = 10.0
+# Enough to spread the cost of a call thin, and little enough to stay in the processor's cache.
+POLL_MESSAGES, FETCH_BYTES = 5_000, 2 << 20
 Headers = Sequence[tuple[str, bytes]]
 
 

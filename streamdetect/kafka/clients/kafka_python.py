@@ -19,6 +19,8 @@ from kafka.structs import MemberState
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import interface
 from streamdetect.kafka.clients.interface import (
+    FETCH_BYTES,
+    POLL_MESSAGES,
     REQUEST_SECONDS,
     Aborted,
     Disconnected,
@@ -30,7 +32,6 @@ from streamdetect.kafka.clients.interface import (
 
 T = TypeVar("T")
 
-_POLL_MESSAGES = 5_000
 # Errors that waiting does not mend.
 _REFUSALS = (
     "Authorization", "Authentication", "TooLarge", "Policy", "InconsistentGroup", "InvalidSession",
@@ -117,7 +118,7 @@ class PythonClient(interface.Client):
         return Admin(self._connect(kafka.KafkaAdminClient, {}, {}))
 
     def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
-        return Reader(self._consumer({"fetch_max_wait_ms": fetch_wait_ms}, {}), topic)
+        return Reader(self._consumer({"fetch_max_wait_ms": fetch_wait_ms, "fetch_max_bytes": FETCH_BYTES}, {}), topic)
 
     def member(self) -> "Member":
         heartbeat, session, poll, _ = self._milliseconds()
@@ -225,7 +226,7 @@ class Reader(interface.Reader):
 
     @_translated()
     def poll(self, seconds: float) -> dict[int, Messages]:
-        polled = self._consumer.poll(seconds * 1000, _POLL_MESSAGES)
+        polled = self._consumer.poll(seconds * 1000, POLL_MESSAGES)
         return {place.partition: _columns(run) for place, run in polled.items()}
 
     @_translated()
