@@ -16,7 +16,7 @@ x-streamdetect: &streamdetect
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.1.2
     ports:
       - 127.0.0.1:9092:9092
     environment:
@@ -34,7 +34,7 @@ services:
 
   # The tool waits for the broker, so the others need no health check on it.
   topic:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.1.2
     command: >-
       /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092
       --create --if-not-exists --topic readings --partitions 6

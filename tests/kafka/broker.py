@@ -18,7 +18,8 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-VERSION = "4.4.0"
+# Later releases drop the markers of a transaction whose partitions are without a leader, as in a restart: KAFKA-20734.
+VERSION = "4.1.2"
 USER, PASSWORD = "worker", "test-only-password"
 
 # The broker shares a few cores with whatever it is testing.
@@ -34,14 +35,17 @@ process.roles=broker,controller
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=PLAIN
-listeners=PLAIN://{bind}:{plain},SECURE://{bind}:{secure},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAIN://127.0.0.1:{plain},SECURE://127.0.0.1:{secure}
-listener.security.protocol.map=PLAIN:PLAINTEXT,SECURE:SASL_SSL,CONTROLLER:PLAINTEXT
+listeners=PLAIN://{bind}:{plain},SECURE://{bind}:{secure},MUTUAL://{bind}:{mutual},CONTROLLER://127.0.0.1:{controller}
+advertised.listeners=PLAIN://127.0.0.1:{plain},SECURE://127.0.0.1:{secure},MUTUAL://127.0.0.1:{mutual}
+listener.security.protocol.map=PLAIN:PLAINTEXT,SECURE:SASL_SSL,MUTUAL:SSL,CONTROLLER:PLAINTEXT
 log.dirs={data}
 
 ssl.keystore.type=PEM
 ssl.keystore.key={key}
 ssl.keystore.certificate.chain={certificate}
+ssl.truststore.type=PEM
+ssl.truststore.certificates={certificate}
+listener.name.mutual.ssl.client.auth=required
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
 listener.name.secure.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
 listener.name.secure.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
@@ -67,16 +71,20 @@ class NoBroker(Exception):
 
 
 class Broker:
-    """`address` is plain text; `secure_address` wants SASL over TLS, with `certificate` as the authority."""
+    """`address` is plain text, `secure_address` wants SASL over TLS, and `mutual_address` a client's certificate.
+
+    One self-signed `certificate` is the authority, the broker's and the client's.
+    """
 
     bind = "127.0.0.1"
 
     def __init__(self, folder, port=None):
         self.folder = Path(folder)
-        self.ports = dict(zip(("plain", "secure", "controller"), free_ports(3), strict=True))
+        self.ports = dict(zip(("plain", "secure", "mutual", "controller"), free_ports(4), strict=True))
         self.ports["plain"] = port or self.ports["plain"]
         self.address = f"127.0.0.1:{self.ports['plain']}"
         self.secure_address = f"127.0.0.1:{self.ports['secure']}"
+        self.mutual_address = f"127.0.0.1:{self.ports['mutual']}"
         self.certificate = self.folder / "certificate.pem"
         self.key = self.folder / "key.pem"
         request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=broker -addext subjectAltName=IP:127.0.0.1"
@@ -152,7 +160,7 @@ class ContainerBroker(Broker):
             return
         container = DockerContainer(f"apache/kafka:{VERSION}")
         container.with_command(["sh", "-c", self._script("/opt/kafka/libs", "/tmp")])
-        for port in (self.ports["plain"], self.ports["secure"]):
+        for port in (self.ports["plain"], self.ports["secure"], self.ports["mutual"]):
             container.with_bind_ports(port, ("127.0.0.1", port))  # fixed, so that a restart keeps the address
         self.container = container.start()
 

@@ -42,7 +42,7 @@ in_hand = []
 @wrap(Transactions, "commit")
 def note_what_is_in_hand(commit, self, owners):
     owners = list(owners)
-    in_hand[:] = [record for owner in owners for record in owner.outbox.records]
+    in_hand[:] = [record for owner in owners for record in owner.outbox.records if record.topic.endswith("-out")]
     return commit(self, owners)
 
 

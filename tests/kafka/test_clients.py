@@ -127,6 +127,12 @@ def test_an_unknown_certificate_is_refused(broker, client, opened, impatient):
         opened(secure(broker, client, tls=True, tls_ca_file=None).admin()).partitions("any")
 
 
+def test_a_client_certificate_is_presented(broker, client, opened):
+    files = {"tls_ca_file": broker.certificate, "tls_cert_file": broker.certificate, "tls_key_file": broker.key}
+    settings = KafkaSettings(bootstrap_servers=broker.mutual_address, client=client, **files)
+    assert opened(choose_client(settings).admin()).partitions("absent") == 0
+
+
 def test_properties_reach_the_client_and_unknown_ones_are_named(broker, client, opened):
     properties = {"client": {"rack": "1"}, "metadata.max.age.ms": 5000, "isolation.level": "read_committed"}
     assert opened(secure(broker, client, properties=properties).admin()).partitions("absent") == 0

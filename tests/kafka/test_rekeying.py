@@ -52,7 +52,7 @@ def test_another_partitioner_needs_no_rekeying_until_producers_disagree(deploy):
     assert deployment.alerts() == plant.unbroken(FRAME)
 
 
-def test_a_late_reading_names_its_origin_in_the_input(deploy):
+def test_a_late_reading_names_its_origin_and_export_notices_one_on_its_way(deploy, tmp_path):
     deployment = deploy()
     deployment.produce(plant.messages(FRAME, key=lambda _: None), **SCATTER)
     deployment.command("run", "--until-end")
@@ -65,3 +65,9 @@ def test_a_late_reading_names_its_origin_in_the_input(deploy):
     [letter] = deployment.dead_letters()
     assert (letter["reason"], letter["partition"], letter["offset"]) == ("late", "2", str(offset))
     assert letter["key"] == b"pump-0"
+
+    assert "still to judge" not in deployment.command("export", tmp_path / "state").stderr
+    parcel = deployment.read(f"{deployment.name}.rekeyed")[0]
+    producer.produce(parcel.topic(), parcel.value(), partition=parcel.partition())
+    producer.flush()
+    assert "still to judge" in deployment.command("export", tmp_path / "state").stderr

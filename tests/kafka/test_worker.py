@@ -3,11 +3,14 @@
 import json
 import signal
 import socket
+import threading
+from http.server import HTTPServer
 
 import polars as pl
 import pytest
 
 from streamdetect import Detector, load_settings
+from tests.formats.test_avro import Registry
 from tests.kafka import plant
 from tests.kafka.broker import PASSWORD, USER
 from tests.kafka.deployment import by_sensor, wait_for
@@ -40,7 +43,7 @@ def test_unusable_messages_become_dead_letters_and_the_rest_goes_on(deploy, clie
     bad = {
         "unreadable": b"\xff not JSON",
         "tombstone": None,
-        "too_large": json.dumps(reading | {"padding": "x" * 2_000_000}).encode(),
+        "too_large": json.dumps(reading | {"padding": "x" * 2_500_000}).encode(),
         "no_values": b'{"sensor": "pump-0", "state": "on"}',
         "bad_time": json.dumps(reading | {"timestamp": "soon"}).encode(),
         "far_future": json.dumps(reading | {"timestamp": "2150-01-01T00:00:00Z"}).encode(),
@@ -125,6 +128,23 @@ def test_a_flood_of_names_is_capped_and_spares_established_sensors(deploy):
     assert worker.metric("sensors") == 20
     assert deployment.alerts() == plant.unbroken(FRAME)
     assert {letter["reason"] for letter in deployment.dead_letters()} == {"too_many_sensors"}
+
+
+def test_a_schema_registry_that_is_out_is_waited_for(deploy):
+    deployment = deploy()
+    deployment.produce((key, b"\0\0\0\0\3" + value.encode()) for key, value in plant.messages(FRAME))
+    with HTTPServer(("127.0.0.1", 0), Registry) as registry:
+        registry.outage, registry.asked = (500, {}), []
+        threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
+        deployment.configure(f'[input]\nschema_registry = "http://127.0.0.1:{registry.server_port}"')
+        worker = deployment.start()
+        worker.wait_for_log("waiting for the schema registry", 2)
+        registry.outage = None
+        deployment.wait_until_done()
+        registry.shutdown()
+
+    assert deployment.alerts() == plant.unbroken(FRAME)
+    assert not deployment.dead_letters()
 
 
 def test_a_missing_topic_is_one_line_and_is_not_created(deploy, client):
