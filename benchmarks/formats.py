@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import fastavro
 import polars as pl
 
+from benchmarks.timing import cpu_seconds, show
 from benchmarks.workload import fleet
 from streamdetect.formats.frames import frame_readings
 from streamdetect.formats.messages import MessageDecoder
@@ -34,17 +34,11 @@ AVRO = {
 
 
 def nanoseconds(work: Callable[[], object], rows: int) -> float:
-    """CPU time for each row, on all threads, in the best of three runs."""
-    spent = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        spent.append(time.process_time() - start)
-    return min(spent) / rows * 1e9
+    return cpu_seconds(work, repeats=3) / rows * 1e9
 
 
-def show(name: str, ours: float, peer_name: str, peer: float) -> None:
-    print(f"{name:42} {ours:8,.0f} ns a reading  {peer / ours:6.2f}x as fast as {peer_name}")
+def compare(name: str, ours: float, peer_name: str, peer: float) -> None:
+    show(name, f"{ours:,.0f} ns a reading", f"{peer / ours:.2f}x as fast as {peer_name}")
 
 
 def as_avro(row: dict) -> bytes:
@@ -86,7 +80,7 @@ def payloads(frame: pl.DataFrame, folder: Path) -> None:
     }
     peer = nanoseconds(lambda: all(map(json.loads, default)), len(frame))
     for name, messages in kinds.items():
-        show(f"message: {name}", nanoseconds(partial(decode, messages), len(frame)), "json.loads alone", peer)
+        compare(f"message: {name}", nanoseconds(partial(decode, messages), len(frame)), "json.loads alone", peer)
 
 
 def files(frame: pl.DataFrame, folder: Path) -> None:
@@ -120,7 +114,7 @@ def files(frame: pl.DataFrame, folder: Path) -> None:
     peer = nanoseconds(read_with_csv, len(frame))
     for name, write in writers.items():
         write(path)
-        show(f"file: {name}", nanoseconds(partial(read, path), len(frame)), "csv alone", peer)
+        compare(f"file: {name}", nanoseconds(partial(read, path), len(frame)), "csv alone", peer)
 
 
 def frames(rows: int) -> None:
@@ -129,7 +123,7 @@ def frames(rows: int) -> None:
         peer = nanoseconds(frame.rows, len(frame))
         for name, table in (("Polars", frame), ("pandas", frame.to_pandas())):
             ours = nanoseconds(partial(frame_readings, table, Settings()), len(frame))
-            show(f"frame: {name}, {sensors:,} sensors", ours, "listing its rows", peer)
+            compare(f"frame: {name}, {sensors:,} sensors", ours, "listing its rows", peer)
 
 
 def main(rows: int = 200_000) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.timing import show
 from benchmarks.workload import fleet
 
 SENSORS = 1_000
@@ -62,23 +63,19 @@ def main(rows: int = 10_000_000) -> None:
         run(*REPLAY, tiny)  # compiles, the first time
         ours = min(run(*REPLAY, tiny)[0] for _ in range(5))
         imports = min(run(sys.executable, "-c", "import numba, polars")[0] for _ in range(5))
-        print(f"replay, 1,000 rows: {ours:.2f} s, {ours / imports:.2f}x the import of Numba and Polars (target: 2.5x)")
+        show("replay, 1,000 rows", f"{ours:.2f} s", f"{ours / imports:.2f}x the import of Numba and Polars", "2.5x")
 
         large, small = (write_csv(folder / f"{count}.csv", SENSORS, count) for count in (rows, rows // 10))
         seconds, megabytes = run(*REPLAY, large)
         theirs = peer(large)
-        print(
-            f"replay, {rows:,} rows of CSV: {seconds:.1f} s, {theirs / seconds:.2f}x as fast as "
-            f"csv + GaussianScorer at {theirs:.1f} s (target: 3x)"
-        )
+        against = f"{theirs / seconds:.2f}x as fast as csv + GaussianScorer at {theirs:.1f} s"
+        show(f"replay, {rows:,} rows of CSV", f"{seconds:.1f} s", against, "3x")
         tenth = run(*REPLAY, small)
-        print(
-            f"replay, ten times the rows: {seconds / tenth[0]:.1f}x the time, and {megabytes / tenth[1]:.2f}x the "
-            f"memory ({tenth[1]:.0f} MB to {megabytes:.0f} MB)"
-        )
+        growth = f"{seconds / tenth[0]:.1f}x the time and {megabytes / tenth[1]:.2f}x the memory of a tenth"
+        show("replay, ten times the rows", f"{megabytes:.0f} MB", growth)
         for suffix in ("csv", "parquet"):
             scored, peak = run(*REPLAY, large, "--scores", folder / f"scores.{suffix}")
-            print(f"replay --scores as {suffix}: {scored / seconds:.2f}x the time without, in {peak:.0f} MB")
+            show(f"replay --scores as {suffix}", f"{peak:.0f} MB", f"{scored / seconds:.2f}x the time without")
 
 
 if __name__ == "__main__":
