@@ -77,7 +77,7 @@ def _with_clock(sample: pl.DataFrame, names: list[str], undated: list[str], date
 
 def _parts(sample: pl.DataFrame, names: list[str]) -> dict[str, str]:
     """The columns for the year, the month and so on, as far as they go, by their `strptime` codes."""
-    parts = {}
+    parts: dict[str, str] = {}
     for code, usual in _PARTS.items():
         found = fields.usual(names, usual)
         if code == "%M":  # anywhere else, `min` is a minimum
