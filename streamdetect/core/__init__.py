@@ -1,5 +1,5 @@
 """The compiled detector. It imports only NumPy and Numba, and reads no clock, file or random generator.
 
 `loop` takes readings in; `ordering`, `cadence` and `schedule` keep time; `step` judges one moment of one sensor with
-`intake`, `views` and `joint`, and hands the verdict to `incidents`. The remaining modules are their estimators.
+`features`, `scoring` and `joint`, hands the verdict to `incidents`, and then calls `learning`.
 """

@@ -1,4 +1,4 @@
-"""Writing down what happened, for Python to turn into alerts and scores."""
+"""Writing down what happened, for Python to turn into alerts."""
 
 import math
 
@@ -57,13 +57,3 @@ def next_event(cursor: Record, events: Records, track: int) -> Record:
 def write_rejection(cursor: Record, rejections: Records, row: int, reason: int) -> None:
     rejections[cursor.rejections].row, rejections[cursor.rejections].reason = row, reason
     cursor.rejections += 1
-
-
-@kernel
-def write_cell(cursor: Record, cells: Records, channel: Record, look: Record) -> None:
-    cell = cells[cursor.cells]
-    cell.step, cell.name, cell.value, cell.strength = cursor.steps, channel.name, look.value, look.strength
-    cell.expected, cell.low, cell.high = look.expected, look.low, look.high
-    for view in range(len(look.z)):
-        cell.feature[view], cell.z[view] = look.feature[view], look.z[view]
-    cursor.cells += 1

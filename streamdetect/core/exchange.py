@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from streamdetect.core.jit import Floats, Records, record
-from streamdetect.core.views import VIEWS
+from streamdetect.core.views import ALL_VIEWS
 from streamdetect.core.window import WORDS
 
 # What a run is asked to do.
@@ -31,12 +31,25 @@ CURSOR = record(
 
 # One channel at the moment being judged.
 LOOK = record(
+    present="?",
+    switched="?",  # to another mode that the channel is known to have
+    unwanted="?",  # by the operator's rules
     value="f8",
+    modelled="f8",
+    tamed="f8",
+    floor="f8",
+    excursion="f8",  # positive when the short window reaches further up than down
+    gap="f8",
+    nearest="i8",
+    season="i8",
+    bins=("i8", 3),
+    joint="i8",  # the views that it takes part in
     pane=("f8", WORDS),
-    feature=("f8", len(VIEWS)),
-    z=("f8", len(VIEWS)),
+    feature=("f8", ALL_VIEWS),
+    deviation=("f8", ALL_VIEWS),
+    z=("f8", ALL_VIEWS),
     strength="f8",
-    lens="i8",  # the strongest view (Numba reserves the name `view`)
+    lens="i8",  # the view that speaks for it (Numba reserves the name `view`)
     weight="f8",
     expected="f8",
     low="f8",
@@ -57,10 +70,11 @@ EVENT = record(
     ordinal="i8",
     strength="f8",
     width="i8",
-    lens="i8",  # the strongest view (Numba reserves the name `view`)
-    feature="f8",
-    feature_low="f8",
-    feature_high="f8",
+    lens="i8",
+    seen="f8",  # the view's feature
+    usual="f8",
+    season="i8",
+    period="i8",
     weekly="i8",
     shown="i8",
     names=("i8", EVIDENCE_SHOWN),
@@ -69,17 +83,8 @@ EVENT = record(
 
 REJECTION = record(row="i8", reason="i8")
 STEP = record(slot="i8", time="i8", strength="f8", width="i8", lead="i8", learning="?", in_incident="?")
-CELL = record(
-    step="i8",
-    name="i8",
-    value="f8",
-    expected="f8",
-    low="f8",
-    high="f8",
-    strength="f8",
-    feature=("f4", len(VIEWS)),
-    z=("f4", len(VIEWS)),
-)
+CELL = record(step="i8", name="i8", value="f8", expected="f8", low="f8", high="f8", strength="f8")
+DETAIL = record(feature=("f8", ALL_VIEWS), strength=("f4", ALL_VIEWS))
 # By channel name: its value in the reading being taken in, if `stamp` is that reading's.
 INBOX = record(stamp="i8", value="f8")
 
@@ -97,7 +102,7 @@ class Batch(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """Working space and results. `steps` and `cells` are empty unless scores are wanted."""
+    """Working space and results. `steps`, `cells` and `details` are empty unless scores are wanted."""
 
     cursor: Records
     inbox: Records
@@ -107,3 +112,4 @@ class Desk(NamedTuple):
     rejections: Records
     steps: Records
     cells: Records
+    details: Records

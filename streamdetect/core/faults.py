@@ -41,6 +41,7 @@ def _accept(channel: Record, rules: Record, raw: float, time: int, keep: bool) -
             count_on(channel.counter, total, time)
         if not math.isnan(value):
             channel.latest = value
+            channel.smallest = value if value > 0 and not 0 < channel.smallest < value else channel.smallest
             hold_on(channel.hold, value, time)
     return value
 

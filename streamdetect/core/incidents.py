@@ -18,7 +18,7 @@ COLLECTIVE, CONTEXTUAL, POINT, STUCK, OUT_OF_RANGE, SILENT = range(len(KINDS))
 TRACKS = ("behaviour", "stuck", "out_of_range", "silent")
 NO_CHANGE, OPENED, ESCALATED, RECOVERED, NEW_NORMAL = range(5)
 
-WORSE = 2.0  # times the strength last alerted
+WORSE, WORSE_IN_KIND = 4.5, 2.5  # times the strength last alerted
 
 INCIDENT = record(
     open="?",
@@ -42,7 +42,9 @@ def on_abnormal(incident: Record, time: int, onset: int, min_duration: int, kind
     incident.calm = 0
     if incident.open:
         incident.age += 1
-        if strength < WORSE * incident.strength and (kind <= incident.kind or strength <= incident.strength):
+        if strength < WORSE * incident.strength and (
+            kind <= incident.kind or strength < WORSE_IN_KIND * incident.strength
+        ):
             return NO_CHANGE
         incident.kind, incident.strength = max(kind, incident.kind), strength
         return ESCALATED

@@ -53,8 +53,6 @@ def compile_for(function: Function, *examples: Any) -> Function:
 
     The result checks no types, which is most of the cost of a call: callers normalise their arrays first.
     """
-    if numba.config.DISABLE_JIT:
-        return function
     # Numba's cache notices edits to the function's own file only, so its name has to speak for the others.
     function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
     try:

@@ -60,7 +60,10 @@ def release(state: State, rules: Rules, desk: Desk, keep: bool, peeked: int) -> 
 def _make_panes(rules: Rules, channels: Records, looks: Records, position: float) -> None:
     for c in range(len(channels)):
         own = rules.channels[channels[c].rules]
-        value = math.nan if math.isnan(looks[c].value) else transform(looks[c].value, own.exponent)
+        value = looks[c].value
+        if own.exponent != 1 and not math.isnan(value):
+            # Zero has no logarithm, but a drop to it must not go unseen.
+            value = transform(channels[c].smallest / 2 if own.exponent == 0 and value <= 0 else value, own.exponent)
         unused = math.isnan(value) or own.ignore or has_fault(channels[c], own, STUCK)
         store(looks[c].pane, 0, nothing() if unused else single(value, position))
 

@@ -10,9 +10,10 @@ from streamdetect.core.cadence import CADENCE, CLOCK
 from streamdetect.core.incidents import INCIDENT
 from streamdetect.core.intake import COUNTER
 from streamdetect.core.jit import Floats, Record, Records, kernel, record
+from streamdetect.core.joint import JOINT
+from streamdetect.core.model import MODEL
 from streamdetect.core.ordering import ORDER
 from streamdetect.core.stuck import HOLD
-from streamdetect.core.views import MODEL
 from streamdetect.core.window import WORDS
 
 STREAM = record(clock=CLOCK, sensors="i8")
@@ -29,6 +30,7 @@ SENSOR = record(
     window_end="i8",
     window_open="?",
     steps="i8",
+    joint=JOINT,
     order=ORDER,
     cadence=CADENCE,
     behaviour=INCIDENT,
@@ -42,6 +44,7 @@ CHANNEL = record(
     rules="i4",
     outside="?",
     latest="f8",
+    smallest="f8",  # of its positive values
     counter=COUNTER,
     hold=HOLD,
     pane=("f8", WORDS),  # being filled, in event time
@@ -69,7 +72,7 @@ def block_parts(rules: Record, width: int) -> tuple[int, int, int]:
     """Where a sensor's queue, panes and factors end within its block."""
     queue = rules.capacity * (1 + width)
     panes = queue + rules.panes * WORDS * width
-    return queue, panes, panes + 2 * width * width * rules.multivariate * (width > 1)
+    return queue, panes, panes + width * width * rules.multivariate * (width > 1)
 
 
 @kernel

@@ -1,50 +1,31 @@
-"""The views of one channel, and how unusual each finds a pane."""
+"""The ways in which a reading is looked at. `docs/detection.md` says what each is for."""
 
-import math
+from streamdetect.core.incidents import COLLECTIVE, CONTEXTUAL, POINT
+from streamdetect.core.jit import kernel
 
-from streamdetect.core.elementary import clip
-from streamdetect.core.incidents import COLLECTIVE, POINT
-from streamdetect.core.jit import Floats, Record, kernel, record
-from streamdetect.core.moments import learning_rate, welford
-from streamdetect.core.window import WINDOW, load, push, windows_with
-
-VIEWS = ("value", "change", "mean", "spread", "long_mean")
-VALUE, CHANGE, MEAN, SPREAD, LONG_MEAN = range(len(VIEWS))
-N = len(VIEWS)
-
-MODEL = record(count="i8", level="f8", window=WINDOW, mean=("f8", N), variance=("f8", N))
+VIEWS = (
+    # A feature of one channel under a Gaussian: the usual ones, then those that a sensor can ask for.
+    "value", "change", "context", "context_mean", "mean", "spread", "long_mean", "long_spread",
+    "minimum", "maximum", "slope", "count", "long_minimum", "long_maximum", "long_slope", "long_count",
+    # The value under the kernel density estimate.
+    "density", "gap",
+    # A sensor's channels together.
+    "relation", "agreement",
+)  # fmt: skip
+VALUE, CHANGE, CONTEXT, CONTEXT_MEAN, MEAN, SPREAD, LONG_MEAN, LONG_SPREAD = range(8)
+MINIMUM, MAXIMUM, SLOPE, COUNT, LONG_MINIMUM, LONG_MAXIMUM, LONG_SLOPE, LONG_COUNT = range(8, 16)
+DENSITY, GAP, RELATION, AGREEMENT, ALL_VIEWS = range(16, 21)
+USUAL_FEATURES, ALL_FEATURES = MINIMUM, DENSITY
 
 
 @kernel
 def kind_of(view: int) -> int:
-    return POINT if view <= CHANGE else COLLECTIVE
+    if 1 << view & (1 << VALUE | 1 << CHANGE | 1 << DENSITY | 1 << GAP):
+        return POINT
+    return CONTEXTUAL if 1 << view & (1 << CONTEXT | 1 << CONTEXT_MEAN | 1 << RELATION) else COLLECTIVE
 
 
 @kernel
-def look_at(model: Record, look: Record, panes: Floats, limit: float) -> None:
-    pane = load(look.pane, 0)
-    short, long = windows_with(model.window, panes, pane)
-    look.feature[VALUE] = pane.mean
-    look.feature[CHANGE] = pane.mean - model.level if model.count else 0.0
-    look.feature[MEAN] = short.mean
-    look.feature[SPREAD] = math.sqrt(short.squares / short.size)
-    look.feature[LONG_MEAN] = long.mean
-    for v in range(N):
-        look.z[v] = abs(look.feature[v] - model.mean[v]) / math.sqrt(model.variance[v] + 1e-200) / (1 + 0.2 * v)
-        if look.z[v] > look.strength:
-            look.strength, look.lens = min(look.z[v], 1e9), v
-    look.expected = model.mean[VALUE]
-    look.low = look.expected - limit * math.sqrt(model.variance[VALUE])
-    look.high = look.expected + limit * math.sqrt(model.variance[VALUE])
-
-
-@kernel
-def learn(model: Record, look: Record, panes: Floats, rules: Record) -> None:
-    push(model.window, panes, load(look.pane, 0))
-    rate = learning_rate(model.count, rules.memory)
-    for v in range(N):
-        reach = 6 * math.sqrt(model.variance[v]) if model.count > 50 and model.variance[v] > 0 else 1e200
-        deviation = clip(look.feature[v] - model.mean[v], -reach, reach)
-        model.mean[v], model.variance[v] = welford(model.mean[v], model.variance[v], deviation, rate)
-    model.level += learning_rate(model.count, 8.0) * (look.feature[VALUE] - model.level)
-    model.count += 1
+def features_in(views: int) -> int:
+    """How many features have to be computed for this set of views."""
+    return ALL_FEATURES if views & ((1 << ALL_FEATURES) - (1 << USUAL_FEATURES)) else USUAL_FEATURES

@@ -1,27 +1,31 @@
 """The public detector."""
 
-import math
 import os
+import reprlib
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
 from streamdetect.alerts import Alert
 from streamdetect.core.exchange import PEEK, PROCESS
 from streamdetect.detector import probability, snapshot, storage
-from streamdetect.detector.engine import Engine, Outcome
+from streamdetect.detector.engine import Engine, Outcome, Wanted
 from streamdetect.detector.reconfiguring import carry_over
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
-from streamdetect.detector.times import instant
+from streamdetect.detector.times import instant, moment
 from streamdetect.errors import InputError, StateError
 from streamdetect.files import replacing
+from streamdetect.formats.times import UNREADABLE, read_time
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
+
+if TYPE_CHECKING:
+    from streamdetect.detector.learned import Learned
 
 Timestamp = datetime | int | float | str
 
@@ -62,11 +66,11 @@ class Detector:
             warnings.warn(f"{late} rows came too late to be used; sort by time, or set lateness", stacklevel=2)
         return outcome.alerts
 
-    def process(self, readings: Readings, *, scores: bool = False) -> Outcome:
+    def process(self, readings: Readings, *, scores: Wanted = False) -> Outcome:
         """Take a batch in order of arrival, and report on it in full."""
         return self._engine.process(readings, scores)
 
-    def flush(self, *, scores: bool = False) -> Outcome:
+    def flush(self, *, scores: Wanted = False) -> Outcome:
         """Judge held readings and close open windows, as at the end of the stream. Open incidents stay open."""
         return self._engine.flush(scores)
 
@@ -79,6 +83,12 @@ class Detector:
     def sensors(self) -> dict[str, SensorStatus]:
         roster = self._engine.roster
         return {name: status_of(roster, slot) for name, slot in roster.slots.items()}
+
+    def learned(self, sensor: str) -> "Learned":
+        """The sensor's models as they stand."""
+        from streamdetect.detector.learned import learned_of
+
+        return learned_of(self._engine.roster, self._engine.roster.slots[sensor])
 
     def census(self) -> Census:
         return census_of(self._engine.roster)
@@ -138,16 +148,9 @@ class Detector:
         return snapshot.take(roster, [slot for name, slot in roster.slots.items() if names is None or name in names])
 
     def _one(self, sensor: str, timestamp: Timestamp, values: Mapping[str, Any], task: int) -> Outcome | None:
-        if isinstance(timestamp, str):
-            timestamp = datetime.fromisoformat(timestamp)
-        if isinstance(timestamp, datetime):
-            time = instant(timestamp, timestamp.tzinfo or ZoneInfo(self.settings.for_sensor(sensor).timezone))
-        else:
-            time = round(timestamp * 1_000_000)
-        try:
-            return self._engine.one(sensor, time, values, task)
-        except (KeyError, TypeError, IndexError):
-            for name in values:
-                self._engine.roster.book.number(name)
-            self._engine._refresh()
-            return self._engine.one(sensor, time, {k: math.nan if v is None else v for k, v in values.items()}, task)
+        time, naive = read_time(timestamp, self.settings.input)
+        if time == UNREADABLE:
+            raise InputError(f"{reprlib.repr(timestamp)} is not a time between the years 1900 and 2200")
+        if naive:
+            time = instant(moment(time).replace(tzinfo=None), ZoneInfo(self.settings.for_sensor(sensor).timezone))
+        return self._engine.one(sensor, time, values, task)

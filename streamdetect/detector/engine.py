@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from streamdetect.core import exchange, loop
 from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, PROCESS, REJECTIONS, REPORTED, UNKNOWN, Batch, Desk
 from streamdetect.core.intake import STACK_SIZE
 from streamdetect.core.jit import compile_for
-from streamdetect.core.rules import SECOND
 from streamdetect.detector import snapshot
 from streamdetect.detector.explain import to_alerts
 from streamdetect.detector.pool import as_bytes
@@ -24,6 +23,8 @@ from streamdetect.detector.scores import Scores
 from streamdetect.errors import InputError
 from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS, Readings
 from streamdetect.settings import Settings
+
+Wanted = bool | Literal["views"]
 
 EVENTS_AT_ONCE = 256
 CELLS_AT_ONCE = 65_536
@@ -49,6 +50,7 @@ def _desk(names: int) -> Desk:
         np.zeros(2 * loop.MOST_REJECTIONS, exchange.REJECTION),
         np.zeros(0, exchange.STEP),
         np.zeros(0, exchange.CELL),
+        np.zeros(0, exchange.DETAIL),
     )
 
 
@@ -82,7 +84,7 @@ class Engine:
         self._run = compile_core()
         self._refresh()
 
-    def process(self, readings: Readings, scores: bool) -> Outcome:
+    def process(self, readings: Readings, scores: Wanted) -> Outcome:
         self._tidy()
         slots, number = self.roster.slots.get, self.roster.book.number
         batch = Batch(
@@ -98,7 +100,7 @@ class Engine:
         _check_bounds(batch)
         return self._drive(batch, readings.sensors, PROCESS, scores)
 
-    def flush(self, scores: bool) -> Outcome:
+    def flush(self, scores: Wanted) -> Outcome:
         return self._drive(self._one, (), FLUSH, scores)
 
     def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
@@ -112,8 +114,6 @@ class Engine:
                 count += 1
         except (LookupError, TypeError, ValueError, OverflowError):
             return self.one(sensor, time, self._introduce(values), task)
-        if not EARLIEST <= time <= LATEST:
-            raise InputError(f"{time / SECOND:g} seconds after 1970 is not a time between the years 1900 and 2200")
         if (slot := self.roster.slots.get(sensor, -1)) < 0:
             sensor = _check_name(sensor, "sensor")
         slots[0], times[0], starts[1] = slot, time, count
@@ -140,7 +140,7 @@ class Engine:
         """Of the reading last peeked at."""
         return float(self._strength[0])
 
-    def _drive(self, batch: Batch, sensors: Any, task: int, scores: bool, status: int | None = None) -> Outcome:
+    def _drive(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None = None) -> Outcome:
         try:
             return self._complete(batch, sensors, task, scores, status)
         except BaseException:
@@ -150,11 +150,12 @@ class Engine:
             self._refresh()
             raise
 
-    def _complete(self, batch: Batch, sensors: Any, task: int, scores: bool, status: int | None) -> Outcome:
+    def _complete(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None) -> Outcome:
         outcome, desk, cursor = Outcome(scores=Scores() if scores else None), self._desk, self._desk.cursor[0]
         if scores:
             steps, cells = np.empty(CELLS_AT_ONCE, exchange.STEP), np.empty(CELLS_AT_ONCE, exchange.CELL)
-            desk = desk._replace(steps=steps, cells=cells)
+            details = np.empty(CELLS_AT_ONCE * (scores == "views"), exchange.DETAIL)
+            desk = desk._replace(steps=steps, cells=cells, details=details)
         while True:
             if status is None:
                 status = self._run(self._state, self._rules, desk, batch, task)
@@ -196,7 +197,8 @@ class Engine:
         if count := cursor["rejections"]:
             outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in desk.rejections[:count].tolist()]
         if outcome.scores is not None:
-            outcome.scores.add(desk.steps[: cursor["steps"]], desk.cells[: cursor["cells"]], self.roster)
+            cells = slice(cursor["cells"])
+            outcome.scores.add(desk.steps[: cursor["steps"]], desk.cells[cells], desk.details[cells], self.roster)
         cursor["events"] = cursor["rejections"] = cursor["steps"] = cursor["cells"] = 0
 
     def _tidy(self) -> None:

@@ -2,15 +2,14 @@
 
 import hashlib
 import math
-from datetime import timedelta
 from typing import Any, NamedTuple, cast
 
 from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
 from streamdetect.core.exchange import EVENT
 from streamdetect.core.incidents import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED
-from streamdetect.core.views import VIEWS
 from streamdetect.detector import probability
 from streamdetect.detector.roster import Roster
+from streamdetect.detector.sentences import sentence
 from streamdetect.detector.times import moment
 
 Event: Any = NamedTuple("Event", [(name, Any) for name in EVENT.names or ()])  # type: ignore[misc]
@@ -36,8 +35,10 @@ def _alert(event: Any, roster: Roster) -> Alert:
     incident = incident_id(sensor, event.track, event.started if kind == "silent" else event.opened, event.twin)
     numbers = [number if math.isfinite(number) else None for number in event.evidence[: 5 * event.shown].tolist()]
     channels = tuple(
-        Evidence(roster.book.names[name], *numbers[5 * place : 5 * place + 4], round(numbers[5 * place + 4] or 0, 3))
-        for place, name in enumerate(event.names[: event.shown].tolist())
+        Evidence(roster.book.names[name], value, expected, low, high, round(share or 0, 3))
+        for name, value, expected, low, high, share in zip(
+            event.names, *(numbers[k::5] for k in range(5)), strict=False
+        )
     )
     score = probability.score(event.strength, event.width) if event.track == 0 else None
     return Alert(
@@ -54,5 +55,5 @@ def _alert(event: Any, roster: Roster) -> Alert:
         probability=None if score is None else float(f"{10**-score:.3g}"),
         score=None if score is None else round(score, 2),
         channels=channels,
-        message=f"{kind} {VIEWS[event.lens]} {timedelta(microseconds=event.time - event.started)}",
+        message=sentence(event, kind, reason, channels, roster.profile(event.slot).rules),
     )

@@ -1,7 +1,6 @@
 """Between a strength, which is a distance in standard deviations, and a probability.
 
-A sensor is looked at in several ways, each with its own chance of a fluke: the probability is that of any of them
-being this strong.
+Each channel has its own chance of a fluke: the probability is that of any of them being this strong.
 """
 
 import math
@@ -10,7 +9,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-LOOKS_PER_CHANNEL = 4.0
 HIGHEST_SCORE = 300.0
 
 _STRENGTHS = np.arange(0, 37.5, 1 / 32)
@@ -20,9 +18,9 @@ _TAILS = np.array([math.erfc(strength / math.sqrt(2)) for strength in _STRENGTHS
 @cache
 def _scores(width: int) -> NDArray[np.float64]:
     with np.errstate(divide="ignore"):
-        chances = -np.expm1(LOOKS_PER_CHANNEL * width * np.log1p(-_TAILS))
+        chances = -np.expm1(width * np.log1p(-_TAILS))
     # Rounded, so that the last bits of this machine's logarithm decide nothing.
-    return np.minimum(np.round(0.0 - np.log10(chances), 8), HIGHEST_SCORE)
+    return np.asarray(np.minimum(np.round(0.0 - np.log10(chances), 8), HIGHEST_SCORE))
 
 
 def score(strength: float, width: int) -> float:

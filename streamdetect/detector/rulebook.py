@@ -10,6 +10,7 @@ import numpy as np
 from streamdetect.core.intake import OPERATIONS
 from streamdetect.core.rules import AUTO, CHANNEL_RULES, INSTRUCTION, NEVER, SENSOR_RULES, SPAN
 from streamdetect.core.state import Rules
+from streamdetect.core.views import VIEWS
 from streamdetect.detector.pool import Pool
 from streamdetect.detector.spans import Spans, pauses, zone_offsets
 from streamdetect.detector.times import micros
@@ -18,7 +19,15 @@ from streamdetect.settings.expressions import compile_expression
 from streamdetect.settings.model import matching
 from streamdetect.settings.rules import TimeWindow
 
-_EXPONENTS = {"none": 1.0, "log": 0.0, "sqrt": 0.5}
+# The views that are not simply a feature under the Gaussian: the model and the feature that each needs.
+_NEEDS = {
+    "context": ("gaussian", "value"),
+    "context_mean": ("gaussian", "mean"),
+    "density": ("kde", "value"),
+    "gap": ("kde", "value"),
+    "relation": ("multivariate", "value"),
+    "agreement": ("multivariate", "change"),
+}
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 
 
@@ -83,12 +92,11 @@ class Rulebook:
             "warm_up": rules.warm_up,
             "min_duration": micros(rules.min_duration),
             "hold_off": rules.hold_off,
+            "hold_baseline_after": rules.hold_baseline_after,
             "new_normal_after": rules.new_normal_after,
             "silent_after": _length(rules.silent_after, never=NEVER),
             "idle_expiry": _length(expiry or "never", never=NEVER),
             "cycle": _length(rules.cycle, never=0),
-            "bandwidth": 0.0 if isinstance(rules.bandwidth, str) else rules.bandwidth,
-            "cross_validate": rules.bandwidth == "cv",
             "epanechnikov": rules.kernel == "epanechnikov",
             "multivariate": "multivariate" in rules.models,
             "daily": "day" in rules.seasons,
@@ -102,13 +110,15 @@ class Rulebook:
         lowest, highest = rules.valid_range or (-math.inf, math.inf)
         least, missing = rules.min_deviation, rules.missing_values
         return {
-            "views": 0,
+            "views": _views(sensor, rules),
+            "bandwidth": 0.0 if isinstance(rules.bandwidth, str) else rules.bandwidth,
+            "cross_validate": rules.bandwidth == "cv",
             "direction": _DIRECTIONS[rules.direction],
             "min_deviation": 0.0 if isinstance(least, str) else least,
             "min_fraction": float(least.rstrip("% ")) / 100 if isinstance(least, str) else 0.0,
             "lowest": lowest,
             "highest": highest,
-            "exponent": _EXPONENTS[rules.transform] if isinstance(rules.transform, str) else rules.transform,
+            "exponent": rules.exponent,
             "counter": rules.counter,
             "stuck": rules.stuck,
             "ignore": rules.ignore,
@@ -133,6 +143,13 @@ class Rulebook:
             for operation, operand in compile_expression(expression)
         ]
         return self._programs.extend(np.array(steps, INSTRUCTION)), self._programs.size
+
+
+def _views(sensor: SensorRules, channel: ChannelRules) -> int:
+    needs = (_NEEDS.get(view, ("gaussian", view)) for view in VIEWS)
+    return sum(
+        (model in sensor.models and feature in channel.features) << n for n, (model, feature) in enumerate(needs)
+    )
 
 
 def _add(pool: Pool, fields: dict[str, Any]) -> int:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamdetect.core.exchange import CELL, STEP
+from streamdetect.core.exchange import CELL, DETAIL, STEP
 from streamdetect.core.views import VIEWS
 from streamdetect.detector import probability
 from streamdetect.detector.pool import Pool
@@ -18,15 +18,16 @@ class Scores:
     """One row for each reading judged, or for each window where windows are in event time."""
 
     def __init__(self) -> None:
-        self._steps, self._cells = Pool(STEP), Pool(CELL)
+        self._steps, self._cells, self._details = Pool(STEP), Pool(CELL), Pool(DETAIL)
         self._sensors: list[str] = []
         self._channels: list[str] = []
 
-    def add(self, steps: Any, cells: Any, roster: Roster) -> None:
+    def add(self, steps: Any, cells: Any, details: Any, roster: Roster) -> None:
         steps["lead"] += self._cells.size
         cells["step"] += self._steps.size
         self._steps.extend(steps)
         self._cells.extend(cells)
+        self._details.extend(details)
         self._sensors, self._channels = roster.names, roster.book.names  # these lists only ever grow
 
     def by_reading(self) -> "pl.DataFrame":
@@ -40,15 +41,15 @@ class Scores:
         return pl.DataFrame(self._where(slice(None)) | verdicts | flags | self._bands(steps["lead"]), nan_to_null=True)
 
     def by_channel(self) -> "pl.DataFrame":
-        """Each channel's band and probability, and for each view its probability `p_` and its feature `f_`."""
+        """Each channel's band and probability; with `scores="views"`, each view's probability `p_` and feature `f_`."""
         import polars as pl
 
-        cells = self._cells.used
+        cells, details = self._cells.used, self._details.used
         widths = self._steps.used["width"][cells["step"]]
         columns = {"probability": 10 ** -probability.scores(cells["strength"], widths)}
-        for index, view in enumerate(VIEWS):
-            columns[f"p_{view}"] = 10 ** -probability.scores(cells["z"][:, index], widths)
-            columns[f"f_{view}"] = cells["feature"][:, index]
+        for index, view in enumerate(VIEWS if len(details) == len(cells) else ()):
+            columns[f"p_{view}"] = 10 ** -probability.scores(details["strength"][:, index], widths)
+            columns[f"f_{view}"] = details["feature"][:, index]
         return pl.DataFrame(self._where(cells["step"]) | self._bands(slice(None)) | columns, nan_to_null=True)
 
     def _where(self, rows: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from streamdetect.detector import Detector, Outcome
+from streamdetect.detector import Detector, Outcome, Wanted
 from streamdetect.formats.recordings import BATCH_CELLS
 from streamdetect.formats.rows import concatenate, starts, take
 from streamdetect.readings import Readings
@@ -63,7 +63,7 @@ class Dataset:
         """The sensor-days that these rows cover."""
         return float(np.diff(self.time)[rows[1:] & (np.diff(self.sensor) == 0)].sum() / 86_400e6)
 
-    def run(self, detector: Detector, *, scores: bool = False) -> Iterator[Outcome]:
+    def run(self, detector: Detector, *, scores: Wanted = False) -> Iterator[Outcome]:
         step = max(1, len(self) * BATCH_CELLS // len(self.readings.value))
         for first in range(0, len(self), step):
             yield detector.process(take(self.readings, slice(first, first + step)), scores=scores)

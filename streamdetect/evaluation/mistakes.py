@@ -95,7 +95,7 @@ def _states_at(dataset: Dataset, rows: list[int], settings: Settings) -> dict[in
     wanted, last = np.zeros(len(dataset), bool), np.full(len(dataset.names), -1)
     wanted[rows] = True
     np.maximum.at(last, dataset.sensor[rows], np.add(rows, 1))  # one more reading closes an event-time window
-    for outcome in dataset.only(np.arange(len(dataset)) <= last[dataset.sensor]).run(Detector(settings), scores=True):
+    for outcome in dataset.only(np.arange(len(dataset)) <= last[dataset.sensor]).run(Detector(settings), scores="views"):
         assert outcome.scores is not None
         cells = outcome.scores.by_channel()
         places = dataset.locate(cells["sensor"], cells["timestamp"].dt.epoch("us"))

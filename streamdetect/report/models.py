@@ -43,7 +43,7 @@ def _channel(model: LearnedChannel | None, sample: pl.DataFrame, paired: bool) -
             "threshold": model.log_threshold,
             "day": rounded(model.day, values),
             "week": rounded(model.week, values),
-            "season": model.season,
+            "seasons": model.seasons,
             "cycle": model.cycle,
             "transform": better_transform(raw[usable]) if model.exponent == 1 else None,
         }

@@ -16,6 +16,7 @@ Feature = Literal[
     "mean", "spread", "minimum", "maximum", "slope", "count",
     "long_mean", "long_spread", "long_minimum", "long_maximum", "long_slope", "long_count",
 ]  # fmt: skip
+USUAL_FEATURES: tuple[Feature, ...] = ("value", "change", "mean", "spread", "long_mean", "long_spread")
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Percentage = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)? ?%$")]
 Positive = Annotated[FiniteFloat, Field(gt=0)]
@@ -97,18 +98,29 @@ class ChannelRules(Section):
     """The channel only counts up: model its rate per second. Resets and brief dips are not anomalies."""
     transform: Literal["none", "log", "sqrt"] | Annotated[float, Field(gt=0, le=4)] = "none"
     """Model the logarithm, the square root or a power of the value. Alerts stay in the channel's units."""
-    features: Annotated[tuple[Feature, ...], Field(min_length=1)] = ("value", "change", "mean", "spread", "long_mean")
+    features: Annotated[tuple[Feature, ...], Field(min_length=1)] = USUAL_FEATURES
     """What is watched. `long_` features span eight windows."""
+    bandwidth: Literal["auto", "cv"] | Positive = "auto"
+    """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the channel's units."""
     stuck: bool = True
     """Report the channel when it holds one value for far longer than it normally does."""
     ignore: bool = False
     """Do not watch the channel. Derived channels can still use it."""
 
+    @property
+    def exponent(self) -> float:
+        """The transform as a power, where 0 is the logarithm."""
+        return (
+            {"none": 1.0, "log": 0.0, "sqrt": 0.5}[self.transform]
+            if isinstance(self.transform, str)
+            else self.transform
+        )
+
 
 class SensorRules(ChannelRules):
     """Settings of a sensor, under `[defaults]` or `[sensors."pattern"]`."""
 
-    epsilon: Annotated[float, Field(gt=0, lt=1)] = 1e-6
+    epsilon: Annotated[float, Field(gt=0, lt=1)] = 1e-7
     """The sensitivity: a reading is anomalous when its probability is at most this."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     """For daily and weekly context, and for times saved without a zone."""
@@ -116,7 +128,7 @@ class SensorRules(ChannelRules):
     """How long to hold readings so that stragglers are put in order."""
     lateness_capacity: Annotated[int, Field(ge=1, le=65_536)] = 256
     """The most readings held for `lateness`; past it the oldest is judged early."""
-    window: Annotated[int, Field(ge=2, le=MAX_WINDOW)] | TimeWindow = 16
+    window: Annotated[int, Field(ge=2, le=MAX_WINDOW)] | TimeWindow = 12
     """A number of readings, or `{ size = "5m", step = "1m" }` in event time."""
     models: Annotated[tuple[Literal["gaussian", "multivariate", "kde"], ...], Field(min_length=1)] = (
         "gaussian",
@@ -126,20 +138,20 @@ class SensorRules(ChannelRules):
     """The density models in use."""
     kernel: Literal["gaussian", "epanechnikov"] = "gaussian"
     """The kernel of the density estimate."""
-    bandwidth: Literal["auto", "cv"] | Positive = "auto"
-    """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the channel's units."""
     seasons: tuple[Literal["day", "week"], ...] = ("day", "week")
     """Calendar patterns to learn. Each is used only while it predicts the channel."""
     cycle: Literal["auto", "none"] | PositiveDuration = "auto"
     """The length of a machine cycle, or `"auto"` to look for one."""
     memory: Annotated[int, Field(ge=100, le=10_000_000)] = 4_000
     """Roughly how many readings the models remember."""
-    warm_up: Annotated[int, Field(ge=10, le=10_000_000)] = 100
+    warm_up: Annotated[int, Field(ge=20, le=10_000_000)] = 80
     """Readings to learn from before the first statistical alert."""
     min_duration: Duration = timedelta(0)
     """An anomaly must last this long before it opens an incident."""
-    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 20
+    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 12
     """Ordinary readings in a row that resolve an incident."""
+    hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] = 24
+    """Readings into an incident from which the baseline stops learning, so that a long fault stays abnormal."""
     new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] = 300
     """Readings after which a lasting change is accepted, and its incident resolved as `new_normal`."""
     silent_after: Literal["auto", "never"] | PositiveDuration = "auto"

@@ -31,9 +31,9 @@ function densityPanels(model) {
 }
 
 function seasonPanel(season, model, timezone, hours, tickvals, ticktext) {
-  const values = model[season], used = model.season === season;
+  const values = model[season], used = model.seasons.includes(season);
   const use = values.every((value) => value === null) ? "Not learned." : used ? "In use." : "Not in use.";
-  const cycle = model.season === "cycle" ? ` The channel follows a cycle of ${duration(1000 * model.cycle)}.` : "";
+  const cycle = model.seasons.includes("cycle") ? ` The channel follows a cycle of ${duration(1000 * model.cycle)}.` : "";
   const x = values.map((_, place) => ((place + 0.5) * hours) / values.length);
   const profile = { ...line(x, values, season, used ? BLUE : MUTED), mode: "lines+markers", marker: { size: 2 } };
   return panel(season, `${use}${cycle} Times are ${timezone}.`, [profile], { range: [0, hours], tickvals, ticktext });

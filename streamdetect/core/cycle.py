@@ -1,0 +1,82 @@
+"""Looking for a machine cycle of unknown length, in the autocorrelation of a short buffer.
+
+Each time the buffer fills it is searched and then halved, by averaging neighbours, so it goes on to ever longer cycles.
+"""
+
+from streamdetect.core.jit import Floats, Record, kernel, record, routine
+from streamdetect.core.rules import DAY
+
+SAMPLES = 256
+LAGS = 2 * SAMPLES // 3
+LONGEST_LAG = SAMPLES // 3  # a cycle has to be seen three times
+COARSEST = 1_024  # readings to a sample
+LEAST_CORRELATION = 0.5
+NEARLY_BEST = 0.85  # multiples of a cycle correlate as well as it does
+
+SEARCH = record(samples=("f4", SAMPLES), filled="i4", halvings="i4", pending="i8", total="f8", since="i8")
+
+
+@kernel
+def sample(search: Record, value: float, time: int) -> bool:
+    """True when the buffer is full."""
+    if search.filled == 0 and search.pending == 0:
+        search.since = time
+    search.pending += 1
+    search.total += value
+    if search.pending >> search.halvings:
+        search.samples[search.filled] = search.total / search.pending
+        search.filled, search.pending, search.total = search.filled + 1, 0, 0.0
+    return bool(search.filled == SAMPLES)
+
+
+@routine
+def find_cycle(search: Record, time: int, scratch: Floats) -> int:
+    """The cycle's length in time, or 0 when there is none, or none that the calendar lacks."""
+    readings = 1 << search.halvings
+    lag, multiple = _best_lag(search.samples, scratch)
+    length, whole = lag * readings, float(int(lag * readings + 0.5))
+    # Most cycles are a whole number of readings, and then their edges stay sharp.
+    length = whole if abs(length - whole) < 0.25 * readings / multiple else length
+    period = int(length * (time - search.since) / (SAMPLES * readings - 1))
+    for index in range(SAMPLES // 2):
+        search.samples[index] = (search.samples[2 * index] + search.samples[2 * index + 1]) / 2
+    search.filled, search.halvings = (SAMPLES // 2, search.halvings + 1) if readings < COARSEST else (0, 0)
+    return 0 if abs(period - DAY) < DAY // 20 or abs(period - 7 * DAY) < DAY // 3 else period
+
+
+@routine
+def _best_lag(samples: Floats, scratch: Floats) -> tuple[float, int]:
+    """The lag, or 0, and the multiple of it from which it was measured."""
+    centred, products, mean = scratch[:SAMPLES], scratch[SAMPLES : SAMPLES + LAGS], 0.0
+    for index in range(SAMPLES):
+        mean += samples[index] / SAMPLES
+    for index in range(SAMPLES):
+        centred[index] = samples[index] - mean
+        products[min(index, LAGS - 1)] = 0.0
+    for index in range(SAMPLES):
+        value, later = centred[index], centred[index : index + LAGS]
+        for lag in range(len(later)):
+            products[lag] += value * later[lag]
+    best, dip = 0.0, 0
+    for lag in range(LAGS):
+        products[lag] /= SAMPLES - lag
+        dip = lag if dip == 0 and products[lag] < 0 else dip
+        best = max(best, products[lag]) if 0 < dip < lag <= LONGEST_LAG else best
+    if not best > LEAST_CORRELATION * products[0]:
+        return 0.0, 1
+    first = dip
+    while first < LONGEST_LAG and (products[first] < NEARLY_BEST * best or products[first + 1] > products[first]):
+        first += 1
+    length, multiple = float(first), 0
+    while (multiple + 1) * length < LAGS - 3:
+        multiple += 1
+        length = _summit(products, int(multiple * length + 0.5)) / multiple
+    return length, multiple
+
+
+@kernel
+def _summit(heights: Floats, near: int) -> float:
+    """Of the parabola through the highest point next to `near` and its neighbours."""
+    top = near + 1 if heights[near + 1] > heights[near] else near - 1 if heights[near - 1] > heights[near] else near
+    left, middle, right = heights[top - 1], heights[top], heights[top + 1]
+    return float(top + (right - left) / (2 * (2 * middle - left - right)) if middle > max(left, right) else top)

@@ -1,0 +1,108 @@
+"""How far a value lies from all that the channel has shown before, by a kernel density estimate on a reservoir."""
+
+import math
+
+from streamdetect.core.elementary import exp, log
+from streamdetect.core.jit import Floats, Record, kernel, record, routine
+from streamdetect.core.kde import log_kernel_sum, nearest, squared_distances
+from streamdetect.core.reservoir import SPARE, age, free_place, join, thin
+
+POINTS = 64
+BANDWIDTH = 0.26  # times the geometric mean of the channel's deviation and the reservoir's radius
+FINEST = 0.01  # the least radius, in deviations
+LIGHTEST = 0.2  # a lone value is forgotten when its weight falls to this
+LONGER_MEMORY = 2.0  # than the Gaussians', since rare values are the point
+NARROWING = 0.97
+EPANECHNIKOV_REACH = math.sqrt(5.0)  # bandwidths; it gives both kernels the same variance
+FAMILIAR = 200.0  # readings that make a mode
+VALLEY = 0.05  # of a mode's weight may lie between it and another
+REVIEWS_BETWEEN_TRIALS = 32
+TRIALS, TRIAL_STEP = 9, 1.5
+
+RESERVOIR = record(radius="f8", bandwidth="f8", stretch="f8", points=("f4", POINTS), weights=("f4", POINTS))
+
+
+@kernel
+def novelty(reservoir: Record, value: float, epanechnikov: bool, scratch: Floats) -> tuple[float, float, int]:
+    """How new the value is, in bandwidths; how far the nearest point is; and that point's place.
+
+    Novelty is 0 where the density is worth a reading, and otherwise the distance at which one reading would give it.
+    """
+    distances, sharpness = scratch[:POINTS], 1 / (reservoir.bandwidth * reservoir.bandwidth)
+    squared_distances(reservoir.points, reservoir.weights, (value,), (1.0,), distances)
+    place = nearest(distances)
+    least = distances[place]
+    if reservoir.weights[place] * (1 - least * sharpness / 2) >= 1:  # neither kernel is below this parabola
+        return 0.0, math.sqrt(least), place
+    total = _log_readings(reservoir, distances, reservoir.bandwidth, epanechnikov)
+    squared = -2 * total if total > -math.inf else least * sharpness
+    return math.sqrt(max(squared, 0.0)), math.sqrt(least), place
+
+
+@routine
+def _log_readings(reservoir: Record, distances: Floats, bandwidth: float, epanechnikov: bool) -> float:
+    reach = bandwidth * (EPANECHNIKOV_REACH if epanechnikov else 1.0)
+    return log_kernel_sum(distances, reservoir.weights, 1 / (reach * reach), epanechnikov)
+
+
+@kernel
+def remember(reservoir: Record, value: float, weight: float, gap: float, place: int, scratch: Floats) -> None:
+    """`gap` and `place` are those of the nearest point."""
+    if not gap <= reservoir.radius:
+        place = _make_place(reservoir, scratch)
+    join(reservoir.points, reservoir.weights, place, (value,), weight)
+
+
+@routine
+def _make_place(reservoir: Record, scratch: Floats) -> int:
+    if free_place(reservoir.weights) < 0:
+        x, distances = scratch[POINTS : POINTS + 1], scratch[:POINTS]
+        reservoir.radius = thin(reservoir.points, reservoir.weights, (1.0,), reservoir.radius, x, distances)
+    return free_place(reservoir.weights)
+
+
+@routine
+def age_reservoir(reservoir: Record, share: float, deviation: float, floor: float) -> None:
+    """Let `share` of the memory pass."""
+    if age(reservoir.weights, exp(-share / LONGER_MEMORY), LIGHTEST) < (1 - 2 * SPARE) * POINTS:
+        reservoir.radius *= NARROWING
+    reservoir.radius = max(reservoir.radius, FINEST * deviation, floor)
+
+
+@routine
+def set_bandwidth(
+    reservoir: Record, rules: Record, epanechnikov: bool, deviation: float, reviews: int, scratch: Floats
+) -> None:
+    rule = BANDWIDTH * math.sqrt(deviation * reservoir.radius)
+    if not rules.cross_validate or reviews == 0:
+        reservoir.stretch = 1.0
+    elif reviews % REVIEWS_BETWEEN_TRIALS == 2:
+        best, stretch = -math.inf, 1 / TRIAL_STEP**2
+        for _ in range(TRIALS):
+            likelihood = _held_out_likelihood(reservoir, stretch * rule, epanechnikov, scratch[:POINTS])
+            best, reservoir.stretch = (likelihood, stretch) if likelihood > best else (best, reservoir.stretch)
+            stretch *= TRIAL_STEP
+    reservoir.bandwidth = rules.bandwidth if rules.bandwidth else reservoir.stretch * rule
+
+
+@routine
+def _held_out_likelihood(reservoir: Record, bandwidth: float, epanechnikov: bool, distances: Floats) -> float:
+    """Of each point under the others. An outlier's counts as no worse than five bandwidths, or it would decide."""
+    total = 0.0
+    for place in range(POINTS):
+        squared_distances(reservoir.points, reservoir.weights, (float(reservoir.points[place]),), (1.0,), distances)
+        distances[place] = math.inf
+        readings = _log_readings(reservoir, distances, bandwidth, epanechnikov)
+        total += reservoir.weights[place] * ((readings if readings > -12.5 else -12.5) - log(bandwidth))
+    return total
+
+
+@routine
+def is_another_mode(reservoir: Record, value: float, before: float) -> bool:
+    """Whether the channel has often been near `value`, and hardly ever between there and `before`."""
+    near, between, quarter = 0.0, 0.0, abs(value - before) / 4
+    for place in range(POINTS):
+        point, weight = reservoir.points[place], reservoir.weights[place]
+        near += weight if abs(point - value) <= min(quarter, 4 * reservoir.radius) else 0.0
+        between += weight if abs(point - (value + before) / 2) < quarter else 0.0
+    return near >= FAMILIAR and between <= VALLEY * near

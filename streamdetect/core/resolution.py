@@ -1,0 +1,32 @@
+"""The smallest step that a channel takes. One such step is never a surprise, however steady the channel is."""
+
+from streamdetect.core.jit import Record, kernel, record
+
+CHANGES_TO_LEARN = 4
+STEP_SHARE = 0.3  # rounding to a step adds noise of 0.29 steps
+LEVEL_SHARE = 0.002  # until a step is known
+TINY = 1e-30
+
+RESOLUTION = record(last="f8", step="f8", changes="i8")
+
+
+@kernel
+def _step_with(resolution: Record, value: float) -> float:
+    step: float = abs(value - resolution.last)
+    return step if step > 0 and (step < resolution.step or resolution.changes == 0) else resolution.step
+
+
+@kernel
+def least_deviation(resolution: Record, value: float, level: float) -> float:
+    """The floor under every standard deviation of the channel."""
+    if resolution.changes < CHANGES_TO_LEARN:
+        return max(LEVEL_SHARE * abs(level), TINY)
+    return max(STEP_SHARE * _step_with(resolution, value), TINY)
+
+
+@kernel
+def learn_resolution(resolution: Record, value: float, first: bool) -> None:
+    if not first:
+        resolution.step = _step_with(resolution, value)
+        resolution.changes += value != resolution.last
+    resolution.last = value

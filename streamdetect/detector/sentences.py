@@ -1,0 +1,108 @@
+"""One plain sentence for each alert."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+from streamdetect.alerts import Evidence, Kind, Reason
+from streamdetect.core.rules import DAY, HOUR, MINUTE, SECOND
+from streamdetect.core.seasons import SEASONS
+from streamdetect.core.views import VIEWS
+from streamdetect.core.window import BLOCKS
+from streamdetect.detector.times import micros
+from streamdetect.settings.rules import SensorRules, TimeWindow
+
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_UNITS = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (SECOND, "second"))
+
+
+def sentence(event: Any, kind: Kind, reason: Reason | None, channels: tuple[Evidence, ...], rules: SensorRules) -> str:
+    lasted = span((event.ended if reason else event.time) - event.started)
+    if kind == "silent":
+        return f"readings are back after {lasted}" if reason == "recovered" else f"no reading for {lasted}"
+    if not channels:
+        return "the sensor was forgotten after a long time without a reading"
+    first = channels[0]
+    if reason == "recovered":
+        return f"{first.name} is back to normal after {lasted}"
+    if reason:
+        return f"{first.name} has been different for {lasted}, which is now taken as normal"
+    value, usual, low, high = _figures(first.value, first.expected, first.low, first.high)
+    if kind == "stuck":
+        return f"{first.name} has stayed at {value} for {lasted}, far longer than it normally holds a value"
+    if kind == "out_of_range":
+        return f"{first.name} is {value}, outside its valid range of {low} to {high}"
+    band = f"about {usual}" if low == high or "?" in (low, high) else f"{low} to {high}"
+    match VIEWS[event.lens]:
+        case "value" | "density":
+            return f"{first.name} is {value}; it is usually {band}"
+        case "gap":
+            return f"{first.name} is {value}, unlike any value before; the nearest was about {usual}"
+        case "change":
+            return f"{first.name} jumped to {value}; the readings before it pointed to {band}"
+        case "context":
+            return f"{first.name} is {value}; {_when(event)} it is usually {band}"
+        case "context_mean":
+            side = "above" if event.seen > event.usual else "below"
+            return f"{first.name} is {value}, and has kept {side} what is usual {_when(event)}"
+        case "relation":
+            others = _listed(channels[1:]) or "the other channels"
+            return f"{first.name} is {value}, which does not fit {others}"
+        case "agreement":
+            return f"several channels changed at once, most of all {_listed(channels)}"
+        case view:
+            return _of_window(first.name, view, event, rules)
+
+
+def _of_window(name: str, view: str, event: Any, rules: SensorRules) -> str:
+    times = BLOCKS + 1 if view.startswith("long_") else 1
+    window = rules.window
+    stretch = span(times * micros(window.size)) if isinstance(window, TimeWindow) else f"{times * window} readings"
+    seen, usual = _figures(event.seen, event.usual)
+    match view.removeprefix("long_"):
+        case "spread" if event.usual > 0:
+            return f"{name} has varied {event.seen / event.usual:.2g} times as much as usual over the last {stretch}"
+        case "spread":
+            return f"{name} has started to vary over the last {stretch}"
+        case "slope":
+            return f"{name} has {'risen' if event.seen > event.usual else 'fallen'} unusually over the last {stretch}"
+        case "count":
+            return f"{name} had {seen} readings in the last {stretch}; it usually has about {usual}"
+        case feature:
+            return f"the {feature} of {name} over the last {stretch} is {seen}; it is usually about {usual}"
+
+
+def _when(event: Any) -> str:
+    day, within = divmod(event.weekly, DAY)
+    clock = f"around {within // HOUR:02}:{within % HOUR // MINUTE:02}"
+    if SEASONS[event.season] == "cycle":
+        return f"at this point of its cycle of {span(event.period)}"
+    return f"on {_WEEKDAYS[day]}s {clock}" if SEASONS[event.season] == "week" else clock
+
+
+def _listed(channels: tuple[Evidence, ...]) -> str:
+    *others, last = [channel.name for channel in channels[:3]] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def span(length: int) -> str:
+    """A length in microseconds, in the largest unit of which it has two."""
+    for size, unit in _UNITS:
+        if length >= 2 * size:
+            return f"{round(length / size)} {unit}s"
+    return "a second" if length == SECOND else f"{length / SECOND:.2g} seconds"
+
+
+def _figures(*numbers: float | None) -> list[str]:
+    """With three digits, or as many more as it takes to tell them apart."""
+    known = sorted({number for number in numbers if number is not None})
+    closest = min((b - a for a, b in pairwise(known)), default=0.0)
+    texts = []
+    for number in numbers:
+        if not number:
+            texts.append("?" if number is None else "0")
+            continue
+        whole = math.floor(math.log10(abs(number))) + 1
+        digits = min(max(3, whole * (whole < 13), whole + 1 - math.floor(math.log10(closest)) if closest else 6), 15)
+        texts.append(f"{number:.{digits}g}")
+    return texts
