@@ -4,6 +4,7 @@ A session keeps nothing that Kafka does not have. When it cannot be sure of its 
 the next one recovers whatever turns out to be committed.
 """
 
+import gc
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -202,6 +203,7 @@ class Session:
             survey = outcome.result()
         except Disconnected as error:
             self._monitor.unreachable(error)
+            gc.collect()  # kafka-python leaves the socket of each failed connection to the collector
             for task in self._tasks.values():  # an outage is not silence
                 task.heard = time.monotonic()
             return

@@ -134,6 +134,8 @@ class Admin(interface.Admin):
         except KafkaException as failure:
             if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 return 0
+            if failure.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise StreamdetectError(f"Kafka refused: no access to the topic {topic!r}") from None
             raise
 
     @_translated()

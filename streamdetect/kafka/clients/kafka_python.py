@@ -327,7 +327,10 @@ class Writer(interface.Writer):
     def close(self) -> None:
         # Closing flushes first, and a flush that times out would leave the client's thread running for good.
         def close() -> None:
-            self._producer.flush()
-            self._producer.close(0)
+            try:
+                self._producer.close(0)  # even if it fails, the client no longer tries the same at exit
+            except errors.KafkaTimeoutError:
+                self._producer.flush()
+                self._producer.close(0)
 
         _close(close)
