@@ -1,7 +1,21 @@
-"""`python -m benchmarks.kafka [throughput] [latency] [state]`"""
+"""Throughput, latency and restores of the Kafka worker, in about four minutes."""
 
+import argparse
 import sys
+import tempfile
 
-from benchmarks.kafka import PARTS, main
+from benchmarks.kafka import latency, state, throughput
+from tests.kafka.broker import NoBroker, running_broker
 
-main(sys.argv[1:] or PARTS)
+PARTS = {"throughput": throughput.measure, "latency": latency.measure, "state": state.measure}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--only", choices=PARTS, action="append")
+parser.add_argument("--sensors", type=int, default=10_000, help="`state` has ten times as many")
+options = parser.parse_args()
+try:
+    with running_broker() as broker, tempfile.TemporaryDirectory() as folder:
+        for part in options.only or PARTS:
+            PARTS[part](broker.address, folder, options.sensors)
+except NoBroker as reason:
+    sys.exit(f"Kafka is not measured: {reason}")

@@ -13,16 +13,16 @@ from benchmarks.workload import fleet
 from streamdetect import Detector
 from tests.kafka.deployment import Deployment
 
-RATE, SECONDS, WARM_UP_SECONDS = 20_000, 13, 3
-PROBE_EVERY, PROBE = 401, 987654321.0  # 50 a second, each on another sensor
+READINGS_EACH_A_SECOND, SECONDS, WARM_UP_SECONDS = 2, 13, 3
+PROBE_EVERY, PROBE = 401, 987654321.0  # a prime, so that each probe is on another sensor
 
 
-def measure(address, folder):
-    frame = fleet(rig.SENSORS, rig.HISTORY + RATE * SECONDS // rig.SENSORS)
+def measure(address, folder, sensors):
+    frame = fleet(sensors, rig.HISTORY + READINGS_EACH_A_SECOND * SECONDS)
     detector = Detector()
-    detector.update_many(frame[: rig.HISTORY * rig.SENSORS])
+    detector.update_many(frame[: rig.HISTORY * sensors])
     probed = pl.when(pl.int_range(pl.len()) % PROBE_EVERY == 0).then(PROBE).otherwise("value")
-    load = frame[rig.HISTORY * rig.SENSORS :].with_columns(value=probed)
+    load = frame[rig.HISTORY * sensors :].with_columns(value=probed)
 
     with closing(rig.seeded(address, folder, "confluent", detector, "[defaults]\nvalid_range = [-1e6, 1e6]")) as ours:
         rig.in_service(ours)
@@ -39,7 +39,7 @@ def measure(address, folder):
         relay.kill()
 
     (median, tail), (relay_median, relay_tail) = (np.percentile(each, [50, 99]) * 1000 for each in (product, relayed))
-    print(f"publish to alert at {RATE:,} readings a second, {len(product)} alerts")
+    print(f"publish to alert at {len(load) // SECONDS:,} readings a second, {len(product)} alerts")
     print(f"  median {median:.0f} ms, 99th percentile {tail:.0f} ms; relay {relay_median:.0f} and {relay_tail:.0f} ms")
     print(f"    {tail / relay_tail:.2f}x the relay (target: within 3x)")
 
@@ -61,14 +61,14 @@ def _send(connection, topic, load):
     # The load is batched, or one broker on a shared machine would be the bottleneck; the probes are not held up by it.
     usual, sent = connection | {"partitioner": "murmur2_random", "socket.nagle.disable": True}, {}
     bulk, probes = (Producer(usual | {"linger.ms": linger}) for linger in (100, 0))
-    messages = list(rig.messages(load))
+    messages, rate = list(rig.messages(load)), len(load) / SECONDS
     began = time.monotonic()
     for number, (key, value) in enumerate(messages):
         if number % 50 == 0:
             bulk.poll(0)
-            time.sleep(max(0, began + number / RATE - time.monotonic()))
+            time.sleep(max(0, began + number / rate - time.monotonic()))
         probe = number % PROBE_EVERY == 0
-        if probe and number > RATE * WARM_UP_SECONDS:
+        if probe and number > rate * WARM_UP_SECONDS:
             sent[key] = time.time()
         (probes if probe else bulk).produce(topic, value, key)
     bulk.flush()

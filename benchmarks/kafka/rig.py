@@ -13,7 +13,7 @@ from streamdetect.kafka.topics import connect
 from streamdetect.kafka.transfer import seed
 from tests.kafka.deployment import Deployment, wait_for
 
-SENSORS, PARTITIONS = 10_000, 32
+PARTITIONS = 32
 HISTORY = 130  # readings of each sensor, so that what is measured comes after the warm-up
 SPAWN = multiprocessing.get_context("spawn")
 

@@ -1,37 +1,42 @@
-"""Restore time, snapshot time and memory with 100,000 one-channel sensors."""
+"""Restore time, snapshot time and memory with many one-channel sensors."""
 
-import os
 import time
 from contextlib import closing
 
+import polars as pl
+
 from benchmarks.kafka import rig
-from benchmarks.workload import fleet
+from benchmarks.workload import START, fleet
 from streamdetect import Detector
 
-SENSORS = 100_000
+# Young models are mostly zeros, and would flatter every figure: these have seen two weeks, hour by hour.
+HISTORY = 14 * 24
+REPLAYED = 10  # the most that the default snapshot interval leaves of a reading a minute
 
 
-def measure(address, folder):
-    frame, detector = fleet(SENSORS, rig.HISTORY + 1), Detector()
-    for history in frame[:-SENSORS].iter_slices(10 * SENSORS):
+def measure(address, folder, sensors):
+    sensors *= 10
+    frame = fleet(sensors, HISTORY + REPLAYED).with_columns((pl.col("timestamp") - START) * 60 + START)
+    detector, recent = Detector(), frame[HISTORY * sensors :]
+    for history in frame[: HISTORY * sensors].iter_slices(10 * sensors):
         detector.update_many(history)
     with closing(rig.seeded(address, folder, "confluent", Detector())) as empty:
-        worker = rig.in_service(empty)
-        idle_cpu, idle_memory = rig.cpu_seconds(worker), rig.megabytes(worker, "VmRSS")
+        idle = rig.megabytes(rig.in_service(empty), "VmRSS")
 
-    with closing(rig.seeded(address, folder, "confluent", detector)) as deployment:
+    with closing(rig.seeded(address, folder, "confluent", detector, session_timeout="6s")) as deployment:
         size = sum(len(message.value()) for message in deployment.read(f"{deployment.name}.state"))
-        print(f"state of {SENSORS:,} sensors in {rig.PARTITIONS} partitions: {size / 2**20:,.0f} MB of snapshots")
+        print(f"state of {sensors:,} sensors in {rig.PARTITIONS} partitions")
+        print(f"  snapshots: {size / 2**20:,.0f} MB, {size / 1024 / sensors:.1f} KB a sensor")
         worker = rig.in_service(deployment)
-        cpu, wall = rig.cpu_seconds(worker) - idle_cpu, worker.metric("restore_seconds")
-        print(f"  restore: {wall:.1f} s from assignment, {cpu:.1f} CPU-seconds more than an empty start")
-
-        rig.produce(deployment, frame[-SENSORS:])
+        print(f"  restore after a clean stop: {worker.metric('restore_seconds'):.1f} s from assignment")
+        rig.produce(deployment, recent)
         deployment.wait_until_done()
-        memory, cpu, wall = rig.megabytes(worker, "VmRSS"), rig.cpu_seconds(worker), time.perf_counter()
-        worker.process.terminate()
-        usage = os.wait4(worker.process.pid, 0)[2]
-        cpu, wall = usage.ru_utime + usage.ru_stime - cpu, time.perf_counter() - wall
-        print(f"  snapshot of all, and exit: {wall:.1f} s, {cpu:.1f} CPU-seconds")
-    each = (memory - idle_memory) * 1024 / SENSORS
-    print(f"  memory: {memory:,.0f} MB, of which {idle_memory:,.0f} MB with no sensors; {each:.1f} KB a sensor")
+        worker.kill()
+
+        worker = rig.in_service(deployment)
+        print(f"  restore after a crash, replaying {len(recent):,} messages: {worker.metric('restore_seconds'):.1f} s")
+        memory, began = rig.megabytes(worker, "VmRSS"), time.perf_counter()
+        worker.stop()
+        print(f"  snapshot of all, and exit: {time.perf_counter() - began:.1f} s")
+    each = (memory - idle) * 1024 / sensors
+    print(f"  memory: {memory:,.0f} MB, of which {idle:,.0f} MB with no sensors; {each:.1f} KB a sensor")

@@ -15,13 +15,13 @@ READINGS_EACH = 100
 PEERS = {"confluent": (peers.confluent_loop, 2.5), "kafka-python": (peers.python_loop, 1.4)}
 
 
-def measure(address, folder):
-    frame = fleet(rig.SENSORS, rig.HISTORY + READINGS_EACH + 1)
-    history, backlog = frame[: rig.HISTORY * rig.SENSORS], frame[rig.HISTORY * rig.SENSORS : -rig.SENSORS]
-    storm = frame[-rig.SENSORS :].with_columns(pl.col("value") + 1_000)
+def measure(address, folder, sensors):
+    frame = fleet(sensors, rig.HISTORY + READINGS_EACH + 1)
+    history, backlog = frame[: rig.HISTORY * sensors], frame[rig.HISTORY * sensors : -sensors]
+    storm = frame[-sensors:].with_columns(pl.col("value") + 1_000)
     detector = Detector()
     detector.update_many(history)
-    print(f"run, exactly-once: {len(backlog):,} messages, {rig.SENSORS:,} sensors, {rig.PARTITIONS} partitions")
+    print(f"run, exactly-once: {len(backlog):,} messages, {sensors:,} sensors, {rig.PARTITIONS} partitions")
     for client, (peer, target) in PEERS.items():
         with ExitStack() as stack:
             deployment = stack.enter_context(closing(rig.seeded(address, folder, client, detector)))
