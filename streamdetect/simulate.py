@@ -100,7 +100,7 @@ class _Rig:
         return np.asarray(np.tanh((self.hour - opens) * 1.2) - np.tanh((self.hour - closes) * 1.2)) / 2
 
     def sunshine(self) -> Signal:
-        return np.cos((self.hour - 14) * np.pi / 12)
+        return np.asarray(np.cos((self.hour - 14) * np.pi / 12))
 
     def fault(self, kind: Kind, story: str, readings: int, hours: tuple[int, int] = (0, 18)) -> list[slice]:
         """Schedule a fault for each week, starting between these hours. Returns the rows to spoil."""
@@ -134,8 +134,9 @@ def _boiler(rig: _Rig) -> Channels:
 
 def _workshop(rig: _Rig) -> Channels:
     lit = rig.between(7, 18)
-    for rows in rig.fault("contextual", "the machines run at night", readings=2 * HOUR, hours=(1, 2)):
-        lit[rows] = np.minimum(np.hanning(2 * HOUR + 2)[1:-1] * 2.5, 0.95)
+    # They start and stop no faster than on any day, so that only the hour is wrong.
+    for rows in rig.fault("contextual", "the machines run at night", readings=4 * HOUR, hours=(0, 1)):
+        lit[rows] = 0.8 * np.hanning(4 * HOUR + 2)[1:-1]
     return {"power": 12 + lit * (46 + rig.wander(1.5, hours=3)) + rig.noise(0.9)}
 
 

@@ -81,9 +81,8 @@ def command(
         result = evaluate(truth, outcomes(), settings, compare=compare, tell=bar.show)
         if report:
             marks = [Mark(each.sensor, each.start, each.end, each.verdict, each.found) for each in result.events]
-            page.write(
-                report, detector, title=", ".join(file.name for file in files), marks=marks, figures=headline(result)
-            )
+            title = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
+            page.write(report, detector, title=title, marks=marks, figures=headline(result))
     for reason, count in detector.rejected.items():
         say(f"The detector rejected {count:,} readings as {reason}.")
     if as_json:

@@ -77,12 +77,8 @@ def find_mistakes(truth: Truth, detections: Detections, settings: Settings) -> l
         mistakes.append(Mistake("miss", sensor, onset, end, peak, chance, epsilon_of(sensor), reason, states[row]))
     for call in matching.false:
         alert, row = detections.alerts[call], detections.row[call]
-        sensor, time, chance, said = (
-            alert.sensor,
-            alert.time,
-            float(10 ** -scores[row]),
-            f"{alert.kind}: {alert.message}",
-        )
+        sensor, time = alert.sensor, alert.time
+        chance, said = float(10 ** -scores[row]), f"{alert.kind}: {alert.message}"
         mistakes.append(Mistake("false_alert", sensor, time, time, time, chance, epsilon_of(sensor), said, states[row]))
     return mistakes
 
@@ -95,7 +91,8 @@ def _states_at(dataset: Dataset, rows: list[int], settings: Settings) -> dict[in
     wanted, last = np.zeros(len(dataset), bool), np.full(len(dataset.names), -1)
     wanted[rows] = True
     np.maximum.at(last, dataset.sensor[rows], np.add(rows, 1))  # one more reading closes an event-time window
-    for outcome in dataset.only(np.arange(len(dataset)) <= last[dataset.sensor]).run(Detector(settings), scores="views"):
+    needed = dataset.only(np.arange(len(dataset)) <= last[dataset.sensor])
+    for outcome in needed.run(Detector(settings), scores="views"):
         assert outcome.scores is not None
         cells = outcome.scores.by_channel()
         places = dataset.locate(cells["sensor"], cells["timestamp"].dt.epoch("us"))

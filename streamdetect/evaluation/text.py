@@ -47,13 +47,15 @@ def metrics_table(corner: str, columns: Mapping[str, Metrics]) -> list[str]:
 
 
 def headline(result: Evaluation) -> dict[str, str]:
-    return {name: _MEASURES[name](result.detectors[OURS]) for name in ("events found", "false alerts", "event F1")}
+    measures = {name: _MEASURES[name](result.detectors[OURS]) for name in ("events found", "false alerts", "event F1")}
+    return {"readings scored": f"{result.scored_readings:,}"} | measures
 
 
 def evaluation_lines(result: Evaluation, most_mistakes: int) -> Iterator[str]:
+    days = format(result.sensor_days, ",.0f" if result.sensor_days >= 10 else ".2g")
     yield (
-        f"Scored {result.scored_readings:,} of {result.readings:,} readings, over {result.sensor_days:,.1f} "
-        f"sensor-days. An alert within {result.tolerance} readings of an event finds it."
+        f"Scored {result.scored_readings:,} of {result.readings:,} readings, over {days} sensor-days. "
+        f"An alert within {result.tolerance} readings of an event finds it."
     )
     if result.unscored_events:
         yield f"Events not scored, because they start in the warm-up (see --warm-up): {result.unscored_events:,}."

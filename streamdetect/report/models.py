@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamdetect.core.intake import LARGEST
 from streamdetect.detector.learned import Learned, LearnedChannel
 from streamdetect.evaluation.tuning.transforms import better_transform
 from streamdetect.report.curves import rounded
@@ -58,9 +59,9 @@ def _densities(model: LearnedChannel, values: NDArray[np.float64]) -> dict[str, 
     low, high = np.quantile(values, (0.005, 0.995))
     if not (span := high - low) > 1e-12 * abs(high):
         span = max(abs(high) * 1e-3, 1e-3)
-    wide = np.linspace(low - span, high + span, 3 * GRID)
+    wide = _spaced(low - span, high + span, 3 * GRID)
     normal = np.append(wide[model.log_density(wide) >= model.log_threshold], (low, high))
-    grid = np.linspace(normal.min() - MARGIN * span, normal.max() + MARGIN * span, GRID)
+    grid = _spaced(normal.min() - MARGIN * span, normal.max() + MARGIN * span, GRID)
     edges = np.linspace(grid[0], grid[-1], BINS + 1)
     shares = np.diff(np.searchsorted(np.sort(values), edges)) / len(values)
     return {
@@ -70,3 +71,7 @@ def _densities(model: LearnedChannel, values: NDArray[np.float64]) -> dict[str, 
         "shares": shares.round(5).tolist(),
         "below": float(np.mean(values < edges[0])),
     }
+
+
+def _spaced(low: float, high: float, count: int) -> NDArray[np.float64]:
+    return np.linspace(max(low, -LARGEST), min(high, LARGEST), count)

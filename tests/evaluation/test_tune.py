@@ -11,7 +11,7 @@ from streamdetect.evaluation.tuning.changes import Change, written
 from streamdetect.evaluation.tuning.search import is_real_gain
 from streamdetect.evaluation.tuning.transforms import better_transform
 from tests.evaluation.command import streamdetect
-from tests.evaluation.series import noise
+from tests.evaluation.series import STEP, noise
 
 ROWS = 6_000
 DEAF = '# Ours.\n[kafka]\ngroup_id = "plant"  # agreed with operations\n\n[defaults]\nepsilon = 1e-20\n'
@@ -74,6 +74,12 @@ def test_a_handful_of_events_changes_nothing(tuned):
     text = tuned(fleet(8, sensors=1), config=DEAF)
     assert "Nothing was tried" in text
     assert tomllib.loads(text) == tomllib.loads(DEAF)
+
+
+def test_an_unlabelled_start_leaves_events_to_choose_by(tuned):
+    late = fleet(8).with_columns(pl.col("timestamp") + 3 * ROWS * STEP)
+    early = pl.concat([noise(3 * ROWS, f"s{n}", 100 + n) for n in range(10)]).with_columns(pl.col("label") - 1)
+    assert "epsilon: changed" in tuned(pl.concat([early, late]), config=DEAF)
 
 
 def test_a_gain_in_one_block_alone_is_not_real():
@@ -165,4 +171,5 @@ def test_a_transform_is_suggested_only_for_a_long_tail():
     assert better_transform((2.5 + normal) ** 2) == "sqrt"
     assert better_transform(np.append(50 + normal, [1e6] * 20)) is None
     assert better_transform(np.exp(normal) - 2) is None
+    assert better_transform(12 + 46 * np.clip(normal * 3 + 0.3, 0, 1) + normal[::-1]) is None  # off or on
     assert better_transform(np.ones(3_000)) is None

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -51,13 +52,15 @@ def within_budget(parts: Parts, settings: Settings, budget: float, tell: Callabl
             f"at epsilon = {nominal:.1g}, so nothing looser was tried."
         )
     counts = {}
-    for epsilon in epsilons:
+
+    def keeps_to_budget(epsilon: float) -> bool:
         tell(f"Trying epsilon = {epsilon:g}")
         trial = changed(settings, [Change(("defaults", "epsilon"), epsilon)])
         counts[epsilon] = incidents(parts.past, parts.validation, trial)
-        if counts[epsilon] <= allowed:
-            break
-    epsilon = min(counts, key=counts.__getitem__)
+        return counts[epsilon] <= allowed
+
+    place = bisect_left(epsilons, True, key=keeps_to_budget)
+    epsilon = epsilons[place] if place < len(epsilons) else min(counts, key=counts.__getitem__)
     reason = f"{counts[epsilon] / span:.2g} incidents per sensor per month on the validation part"
     findings.append(f"epsilon = {epsilon:g} gives {reason}; the budget is {budget:.3g}.")
     if counts[epsilon] > allowed:

@@ -4,6 +4,7 @@ A best of many tries always looks like a gain. So the validation part is cut int
 nearly every resampling of those blocks.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -23,8 +24,8 @@ from streamdetect.settings import Settings
 from streamdetect.settings.base import format_duration
 from streamdetect.settings.rules import MAX_WINDOW
 
-EPSILON_STEPS = (-16, -10, -6, -4, -2, -1, 1, 2, 3)  # powers of ten from the present one
-LOOSEST_EPSILON = 1e-2
+# Thresholds follow each sensor's own peaks, so on heavy-tailed data even the smallest of these lets alerts through.
+EPSILONS = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-15, 1e-20, 1e-30)
 WINDOW_FACTORS = (0.25, 0.5, 2, 4)
 MOST_BANDWIDTHS = 200  # past this many channels, each cross-validates its own as it runs
 FEWEST_EVENTS = 5
@@ -91,8 +92,10 @@ def _f1(counts: Tally) -> NDArray[np.float64]:
 
 
 def _epsilons(settings: Settings, _: Dataset) -> Iterator[Candidate]:
-    for step in sorted(EPSILON_STEPS, key=abs):  # the first of equals wins, and that should be the smallest change
-        if 0 < (epsilon := float(f"{settings.defaults.epsilon * 10.0**step:.6g}")) <= LOOSEST_EPSILON:
+    present = settings.defaults.epsilon
+    # The first of equals wins, and that should be the smallest change.
+    for epsilon in sorted(EPSILONS, key=lambda each: abs(math.log(each) - math.log(present))):
+        if epsilon != present:
             yield f"epsilon = {epsilon:g}", [Change(("defaults", "epsilon"), epsilon)]
 
 

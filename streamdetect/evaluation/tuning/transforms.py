@@ -17,6 +17,9 @@ def better_transform(values: NDArray[np.float64]) -> Literal["log", "sqrt"] | No
     quantiles = np.quantile(values, ((0.05, 0.5, 0.95), (0.25, 0.5, 0.75)))
     if (np.diff(quantiles) <= 0).any():
         return None
+    (_, median, top), (_, _, quartile) = quantiles
+    if top - quartile < quartile - median:  # a second mode rather than a tail, and no transform helps that
+        return None
     skews: dict[Literal["log", "sqrt"], float] = {"sqrt": abs(_skew(np.sqrt(quantiles[0])))}
     if values.min() > 0:
         skews["log"] = abs(_skew(np.log(quantiles[0])))

@@ -7,7 +7,7 @@ import numpy as np
 from streamdetect.detector import Detector
 from streamdetect.evaluation.dataset import Dataset
 from streamdetect.evaluation.detections import gather
-from streamdetect.evaluation.labels import Labels
+from streamdetect.evaluation.labels import UNSCORED, Labels
 from streamdetect.evaluation.metrics import measure
 from streamdetect.evaluation.text import aligned, metrics_table
 from streamdetect.evaluation.truth import Truth
@@ -24,7 +24,7 @@ _TEST = "test part, which chose nothing"
 def tune_by_labels(
     dataset: Dataset, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]
 ) -> Choice:
-    parts = Parts(dataset)
+    parts = Parts(dataset, labels.rows != UNSCORED)
     choice = search(parts, labels, settings, tolerance, tell)
     tell("Testing")
     truth = Truth(dataset, labels, tolerance, 0, parts.test)

@@ -42,7 +42,7 @@ async function unpack(name) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-const axis = (more = {}) => ({ gridcolor: GRID, zeroline: false, exponentformat: "e", ticklabelstandoff: 4, ...more });
+const axis = (more = {}) => ({ gridcolor: GRID, zeroline: false, exponentformat: "e", minexponent: 6, ticklabelstandoff: 4, ...more });
 const line = (x, y, name, color, more = {}) => ({ x, y, name, mode: "lines", line: { color, width: 1.6, ...more } });
 
 function draw(id, traces, layout) {

@@ -23,7 +23,8 @@ function densityPanels(model) {
   return [
     panel("density", `The whole run, under the models as they ended: mean ${Number(mean.toPrecision(6))}, deviation ${figure(deviation)}, bandwidth ${figure(model.bandwidth)}.`,
       [histogram, ...both((log) => (log === null ? 0 : Math.exp(log)))], { range }, { rangemode: "tozero" }),
-    panel("log-density", "A value whose density is under the threshold is anomalous at any time.",
+    panel("log-density", threshold === null ? "The KDE is not among this sensor's models, so it has no threshold."
+      : "A value is new where the KDE is under the threshold, and anomalous if the Gaussian too finds it far out.",
       [...both((log) => log), line(range, [threshold, threshold], "threshold", RED, { width: 1, dash: "dash" })], { range }, { range: [floor - depth / 2, peak + depth / 8] }),
     panel("cdf", "The share of readings at or under each value.",
       [line(edges, seen, "data", DATA, { width: 5 }), line(x, model.cdf, "KDE", BLUE)], { range }, { range: [-0.03, 1.03] }),
@@ -32,11 +33,12 @@ function densityPanels(model) {
 
 function seasonPanel(season, model, timezone, hours, tickvals, ticktext) {
   const values = model[season], used = model.seasons.includes(season);
-  const use = values.every((value) => value === null) ? "Not learned." : used ? "In use." : "Not in use.";
-  const cycle = model.seasons.includes("cycle") ? ` The channel follows a cycle of ${duration(1000 * model.cycle)}.` : "";
+  const visible = values.some((value) => value !== null);
+  const use = !visible ? "Not learned." : used ? "In use." : "Not in use: it does not predict the channel well enough yet.";
+  const cycle = season === "day" && model.seasons.includes("cycle") ? ` The channel follows a cycle of ${duration(1000 * model.cycle)}.` : "";
   const x = values.map((_, place) => ((place + 0.5) * hours) / values.length);
-  const profile = { ...line(x, values, season, used ? BLUE : MUTED), mode: "lines+markers", marker: { size: 2 } };
-  return panel(season, `${use}${cycle} Times are ${timezone}.`, [profile], { range: [0, hours], tickvals, ticktext });
+  const profile = { ...line(x, values, season, used ? BLUE : MUTED), mode: "lines+markers", marker: { size: 3 }, connectgaps: true };
+  return panel(season, `${use}${cycle} Times are ${timezone}.`, [profile], { range: [0, hours], tickvals, ticktext }, { visible });
 }
 
 function pairPanel({ channels, learned }, first, second) {
@@ -52,7 +54,7 @@ function pairPanel({ channels, learned }, first, second) {
   };
   const readings = { x: a.sample.value, y: a.sample.time.map((time) => others.get(time) ?? null), name: "data", mode: "markers", marker: { color: "#64708466", size: 3 } };
   const title = (place) => ({ title: { text: escaped(clipped(channels[place].name, 24)), standoff: 4 } });
-  return panel("pair", `The ellipses hold these shares of the joint Gaussian. Correlation ${correlation.toFixed(2)}.`,
+  return panel("pair", `The ellipses hold these shares of the joint Gaussian as it ended. Correlation ${correlation.toFixed(2)}.`,
     [readings, ellipse(0.9, "solid"), ellipse(0.999, "dot")], title(first), title(second));
 }
 
