@@ -1,12 +1,12 @@
 """What the report, `evaluate` and `tune` cost, in CPU time and beside plain detection of the same readings."""
 
+import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import cpu_seconds
 from benchmarks.workload import fleet
 from streamdetect import Detector, Settings
 from streamdetect.detector import compile_core
@@ -19,15 +19,9 @@ from streamdetect.evaluation.tuning.tune import tune_by_budget, tune_by_labels
 from streamdetect.formats.frames import frame_readings
 from streamdetect.report import Report
 
-SHAPES = ((1, 20_000, 1), (1, 300_000, 1), (1_000, 300, 1), (5, 5_000, 8))  # sensors, readings of each, channels
+SHAPES = ((1, 1), (1_000, 1), (5, 8))  # sensors, channels
 EVENT_EVERY = 1_000  # readings
 TOLERANCE = 10
-
-
-def cpu_seconds(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
 
 
 def measure(sensors: int, each: int, channels: int, page: Path) -> list[str]:
@@ -57,13 +51,14 @@ def measure(sensors: int, each: int, channels: int, page: Path) -> list[str]:
     return [f"{sensors:,} x {each:,} x {channels}", f"{plain:.2f} s", *costs, f"{page.stat().st_size / 1e6:.1f} MB"]
 
 
-def main() -> None:
+def main(values: int) -> None:
     compile_core()
     heading = ["sensors x readings x channels", "detection", "report", "evaluate", "tune", "tune --budget", "page"]
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
         measure(1, 10_000, 1, page)  # loads whatever is loaded on first use
-        print("\n".join(aligned([heading, *(measure(*shape, page) for shape in SHAPES)])))
+        rows = [measure(sensors, values // (sensors * channels), channels, page) for sensors, channels in SHAPES]
+    print("\n".join(aligned([heading, *rows])))
 
 
 def _unheard(_: str) -> None:
@@ -71,4 +66,6 @@ def _unheard(_: str) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.insight", description=__doc__)
+    parser.add_argument("--values", type=int, default=1_000_000, help="in each recording: readings times channels")
+    main(parser.parse_args().values)

@@ -60,6 +60,10 @@ def event_counts(matching: Matching) -> Counts:
     return _counts(len(matching.found), len(matching.missed), len(matching.false))
 
 
+def row_counts(abnormal: Mask, flagged: Mask) -> Counts:
+    return _counts(*(int(rows.sum()) for rows in (abnormal & flagged, abnormal > flagged, abnormal < flagged)))
+
+
 def measure(truth: Truth, detections: Detections) -> Metrics:
     matching = match(truth, detections)
     onsets = np.array([truth.onset(event) for event in matching.found.tolist()], np.int64)
@@ -69,9 +73,7 @@ def measure(truth: Truth, detections: Detections) -> Metrics:
     abnormal, flagged = truth.abnormal[truth.scored], detections.flagged[truth.scored]
     return Metrics(
         event_counts(matching),
-        _counts(
-            *(int(np.count_nonzero(rows)) for rows in (abnormal & flagged, abnormal > flagged, abnormal < flagged))
-        ),
+        row_counts(abnormal, flagged),
         nab_score(truth, detections.row),
         None if detections.scores is None else average_precision(abnormal, detections.scores[truth.scored]),
         float(np.median(delays)) if len(delays) else None,

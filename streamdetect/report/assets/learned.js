@@ -34,7 +34,7 @@ function densityPanels(model) {
 function seasonPanel(season, model, timezone, hours, tickvals, ticktext) {
   const values = model[season], used = model.seasons.includes(season);
   const visible = values.some((value) => value !== null);
-  const use = !visible ? "Not learned." : used ? "In use." : "Not in use: it does not predict the channel well enough yet.";
+  const use = !visible ? "Not learned." : used ? "In use." : "Not in use: a profile counts only while it predicts the channel.";
   const cycle = season === "day" && model.seasons.includes("cycle") ? ` The channel follows a cycle of ${duration(1000 * model.cycle)}.` : "";
   const x = values.map((_, place) => ((place + 0.5) * hours) / values.length);
   const profile = { ...line(x, values, season, used ? BLUE : MUTED), mode: "lines+markers", marker: { size: 3 }, connectgaps: true };

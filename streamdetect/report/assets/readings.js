@@ -78,7 +78,7 @@ function drawReadings(channels, probability, epsilon, incidents, marks, period) 
   const limit = -Math.log10(epsilon), top = Math.min(Math.max(extent(probability, ["score"], period)[1], 1.4 * limit), 4 * limit + 4);
   const each = Math.max(CHANNEL_HEIGHT, CHANNELS_HEIGHT / (channels.length || 1)), height = PROBABILITY_HEIGHT + channels.length * each;
   const domain = (below, size) => [below / height, (below + size - HEADING_HEIGHT) / height];
-  const heading = (text, [, y]) => ({ text: `<b>${text}</b>`, xref: "paper", yref: "paper", x: 0, y, yanchor: "bottom", showarrow: false, font: { color: INK, size: 12 } });
+  const heading = (text, [, y]) => ({ text: `<b>${text}</b>`, xref: "paper", yref: "paper", x: 0, y, yanchor: "bottom", showarrow: false, bgcolor: "#fff", font: { color: INK, size: 12 } });
   const ticks = [...Array(4).keys()].map((tick) => tick * Math.ceil(top / 3.5));
   const layout = {
     height: height + 60, margin: { l: 60, r: 10, t: 20, b: 40 }, hovermode: "x unified", hoversubplots: "axis",
