@@ -91,6 +91,15 @@ def test_a_gain_in_one_block_alone_is_not_real():
     assert is_real_gain(before, steady)
 
 
+def test_a_few_lucky_blocks_are_not_a_real_gain():
+    before = np.tile([1, 1, 1], (12, 1))
+    after = before.copy()
+    after[:5, 2] = 0  # five heads in a row: once in 32 tries
+    assert not is_real_gain(before, after)
+    after[:9, 2] = 0
+    assert is_real_gain(before, after)
+
+
 def test_a_budget_holds_on_readings_that_tune_never_saw(tuned, tmp_path):
     def healthy(seed):
         return pl.concat([noise(14_400, f"s{n}", seed + n) for n in range(20)]).drop("label")

@@ -1,7 +1,7 @@
 """With labels: one setting after another, each changed only if that really helps on the validation part.
 
-A best of many tries always looks like a gain. So the validation part is cut into blocks, and a change must win on
-nearly every resampling of those blocks.
+A best of many tries always looks like a gain. So the validation part is cut into blocks, and a change must win in
+more of those blocks, or by more, than chance would allow.
 """
 
 import math
@@ -29,8 +29,8 @@ EPSILONS = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-15, 1e-20, 1e-3
 WINDOW_FACTORS = (0.25, 0.5, 2, 4)
 MOST_BANDWIDTHS = 200  # past this many channels, each cross-validates its own as it runs
 FEWEST_EVENTS = 5
-BLOCKS, RESAMPLINGS = 24, 2_000
-LEAST_GAIN, CONFIDENCE = 0.02, 0.975
+BLOCKS, SHUFFLES = 24, 10_000
+LEAST_GAIN, BY_CHANCE = 0.02, 0.01
 
 Candidate = tuple[str, list[Change]]
 Tally = NDArray[np.int64]  # for each block: events found, events missed, false alerts
@@ -66,9 +66,11 @@ def search(parts: Parts, labels: Labels, settings: Settings, tolerance: int, tel
 
 
 def is_real_gain(before: Tally, after: Tally) -> bool:
-    weights = np.random.default_rng(0).multinomial(len(before), np.full(len(before), 1 / len(before)), RESAMPLINGS)
-    wins = np.mean(_f1(weights @ after) > _f1(weights @ before))
-    return bool(_f1(after.sum(0)) - _f1(before.sum(0)) >= LEAST_GAIN and wins >= CONFIDENCE)
+    """A paired permutation test: if the change did nothing, each block's two tallies might as well be swapped."""
+    old, new = before.sum(0), after.sum(0)
+    moved = np.random.default_rng(0).integers(2, size=(SHUFFLES, len(before))) @ (after - before)
+    gain = _f1(new) - _f1(old)
+    return bool(gain >= LEAST_GAIN and np.mean(_f1(new - moved) - _f1(old + moved) >= gain) <= BY_CHANCE)
 
 
 def _tally(truth: Truth, settings: Settings) -> Tally:
@@ -76,7 +78,7 @@ def _tally(truth: Truth, settings: Settings) -> Tally:
     detections = gather(dataset, dataset.run(Detector(settings)), truth.outages)
     matching, starts = match(truth, detections), truth.events.start
     # One sensor's mistakes tend to come together, so with enough sensors a block is made of whole ones.
-    if len(dataset.names) >= BLOCKS / 3:
+    if len(dataset.names) >= BLOCKS / 2:
         edges = dataset.first[:-1][:: -(-len(dataset.names) // (10 * BLOCKS))]
     else:
         scored = np.flatnonzero(truth.scored)
