@@ -80,7 +80,10 @@ def command(
     with ProgressBar() as bar:
         result = evaluate(truth, outcomes(), settings, compare=compare, tell=bar.show)
         if report:
-            marks = [Mark(each.sensor, each.start, each.end, each.verdict, each.found) for each in result.events]
+            marks = [
+                Mark(each.sensor, each.start, each.end, each.verdict, each.found, each.channels)
+                for each in result.events
+            ]
             title = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
             page.write(report, detector, title=title, marks=marks, figures=headline(result))
     for reason, count in detector.rejected.items():

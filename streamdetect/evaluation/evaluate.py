@@ -24,6 +24,8 @@ class Event:
     end: datetime
     found: bool
     verdict: str
+    channels: list[str]
+    """The most unusual ones, when it was found or at its least probable reading."""
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,16 @@ def evaluate(
 
         tell("Running River's detectors")
         detectors |= {name: measure(truth, theirs) for name, theirs in peers(truth)}
-    kinds = {
-        event: detections.alerts[call].kind for event, call in zip(matching.found, matching.first_calls, strict=True)
-    }
-    reasons = dict(zip(matching.missed, (mistake.reason for mistake in mistakes), strict=False))
+    alerts = {event: detections.alerts[call] for event, call in zip(matching.found, matching.first_calls, strict=True)}
+    misses = dict(zip(matching.missed, mistakes, strict=False))
     events = []
     for event in np.flatnonzero(truth.counted).tolist():
         last = truth.events.stop[event] - 1
         start, end = moment(truth.onset(event)), moment(int(dataset.time[last]))
-        verdict = f"labelled event, found as {kinds[event]}" if event in kinds else f"labelled event: {reasons[event]}"
-        events.append(Event(dataset.names[dataset.sensor[last]], start, end, event in kinds, verdict))
+        found = event in alerts
+        verdict = "labelled event" + (f", found as {alerts[event].kind}" if found else f": {misses[event].reason}")
+        channels = [each.name for each in (alerts[event] if found else misses[event]).channels]
+        events.append(Event(dataset.names[dataset.sensor[last]], start, end, found, verdict, channels))
     return Evaluation(
         len(dataset.names),
         len(dataset),

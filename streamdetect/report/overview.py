@@ -1,6 +1,6 @@
 """The rows of the page's fleet overview."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ class Mark(NamedTuple):
     end: datetime
     text: str
     found: bool
+    channels: Sequence[str] = ()
+    """Those to show first."""
 
 
 def sensor_row(name: str, status: SensorStatus | None, kinds: Mapping[str, int], judged: int) -> dict[str, Any]:
@@ -49,8 +51,14 @@ def incident_row(incident: Incident, sensor: int) -> dict[str, Any]:
 
 
 def mark_row(mark: Mark, sensor: int) -> dict[str, Any]:
-    start, end = _milliseconds(mark.start), _milliseconds(mark.end)
-    return {"sensor": sensor, "started": start, "ended": end, "message": short(mark.text), "found": mark.found}
+    return {
+        "sensor": sensor,
+        "started": _milliseconds(mark.start),
+        "ended": _milliseconds(mark.end),
+        "found": mark.found,
+        "channels": [short(channel) for channel in mark.channels],
+        "message": short(mark.text),
+    }
 
 
 def short(text: str) -> str:

@@ -119,6 +119,11 @@ def test_the_daily_profile_is_in_the_sensors_time_zone(opened, tmp_path):
     assert len(traces(tab, "week")["week"]["y"]) == 168
 
 
+def test_a_sensor_without_the_kde_has_no_threshold(opened, tmp_path):
+    tab = opened(reported(tmp_path / "r.html", noise(500), {"defaults": {"models": ["gaussian"]}}))
+    expect(tab.locator("#log-density + figcaption")).to_contain_text("no threshold")
+
+
 def test_hints(opened, plant):
     tab = opened(plant)
     tab.locator("#sensors button", has_text="queue").click()
@@ -141,13 +146,17 @@ def test_names_stay_text(opened, tmp_path):
 
 
 def test_a_missed_event_is_listed_and_drawn(opened, tmp_path):
-    noise(3_000, labelled=range(2_000, 2_010)).write_csv(tmp_path / "pump.csv")
+    # The other channels are far more unusual than `value`, but long after the event.
+    others = {name: noise(3_000, seed=seed, spikes={2_900: 50})["value"] for seed, name in enumerate("abc", 1)}
+    table = noise(3_000, spikes={2_000: 4.5}, labelled=range(2_000, 2_010)).with_columns(**others)
+    table.with_columns(d=others["a"].shift(50, fill_value=50)).write_csv(tmp_path / "pump.csv")
     streamdetect("evaluate", tmp_path / "pump.csv", "--report", tmp_path / "r.html")
     tab = opened(tmp_path / "r.html")
     expect(tab.locator("#figures")).to_contain_text("0 of 1")
     tab.locator("#incidents tr", has_text="missed").click()
     start, end = zoomed(tab)
     assert start < traces(tab, "readings")["known event, missed"]["x"][0] == f"{SPIKE_TIME}.000" < end
+    expect(tab.locator("#channels [aria-pressed=true]", has_text="value")).to_have_count(1)
 
 
 @pytest.mark.parametrize("values", [[], [1.0], [7.0] * 500, [0.0, 1.0] * 250, [1e300, -1e300, 1e-300] * 200])

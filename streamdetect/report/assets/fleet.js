@@ -5,7 +5,7 @@ const fleet = await unpack("overview");
 const view = { kind: null, sort: "started", descending: false, rows: ROWS_AT_ONCE, sensor: null, event: null };
 
 fleet.incidents.forEach((incident, rank) => Object.assign(incident, { rank }));
-fleet.marks.forEach((mark) => Object.assign(mark, { kind: mark.found ? "found" : "missed", rank: fleet.incidents.length, channels: [] }));
+fleet.marks.forEach((mark) => Object.assign(mark, { kind: mark.found ? "found" : "missed", rank: fleet.incidents.length }));
 const missed = fleet.marks.filter((mark) => !mark.found);
 const events = [...fleet.incidents, ...missed];
 for (const event of [...fleet.incidents, ...fleet.marks]) {
@@ -43,7 +43,7 @@ function showSensors(troubled) {
     const tallies = Object.entries(counts).filter(([, number]) => number).map(([kind, number]) => dot(kind, count(number)));
     const state = element("span", { className: "muted" }, learning ? "learning" : "quiet");
     const button = element("button", { title: name, ariaCurrent: place === view.sensor, onclick: () => choose(place, null) });
-    button.append(element("span", { className: "name" }, name), ...(tallies.length ? tallies : [state]));
+    button.append(element("span", { className: "name" }, name), tallies.length ? element("span", { className: "tallies" }, ...tallies) : state);
     return button;
   });
   const rest = places.length - buttons.length;

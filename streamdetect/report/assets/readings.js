@@ -118,7 +118,7 @@ async function showReadings(sensor, charts, incidents, marks, event) {
   if (!charts) return;
 
   const channels = charts.channels.map(decoded), probability = decoded(charts.probability);
-  const blamed = channels.filter((channel) => event?.channels.includes(channel.name));
+  const blamed = (event?.channels ?? []).flatMap((name) => channels.filter((channel) => channel.name === name));
   const chosen = new Set([...new Set([...blamed, ...channels])].slice(0, CHANNELS_AT_FIRST));
   const end = Math.max(probability.time.at(-1), ...incidents.map((incident) => incident.until));
   const whole = [probability.time[0], Math.max(end, probability.time[0] + 1000)];
