@@ -1,19 +1,20 @@
 import json
 import re
 
-import pytest
-
 from streamdetect import Detector
 from streamdetect.simulate import plant_settings, simulate
 from tests.evaluation.command import streamdetect
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_detector_finds_every_fault_and_little_else(seed):
-    plant = simulate(seed=seed)
-    alerts = Detector(plant_settings()).update_many(plant.readings.drop("label"))
-    assert [fault.story for fault in plant.faults if not fault.first_alert(alerts)] == []
-    assert len({alert.incident for alert in alerts}) <= len(plant.faults) + 2
+def test_the_detector_finds_every_fault_as_its_kind_and_little_else():
+    seeds, others = range(5), 0
+    for seed in seeds:
+        plant = simulate(seed=seed)
+        alerts = Detector(plant_settings()).update_many(plant.readings.drop("label"))
+        for fault in plant.faults:
+            assert getattr(fault.first_alert(alerts), "kind", "missed") == fault.kind, (seed, fault.story)
+        others += len({alert.incident for alert in alerts}) - len(plant.faults)
+    assert others <= 2 * len(seeds)
 
 
 def test_the_demo_shows_every_kind_and_writes_a_report(tmp_path, monkeypatch):
