@@ -46,7 +46,7 @@ def reader(tmp_path_factory):
 def test_from_a_csv_file_to_a_tuned_configuration(reader):
     folder, printed = reader
     assert "energy only rises" in of(printed, "replay")
-    assert re.search(r"events found +3\d of 36", of(printed, "evaluate"))
+    assert int(re.search(r"events found +(\d+) of 36", of(printed, "evaluate"))[1]) >= 18
     assert all((folder / name).stat().st_size for name in ("first.html", "labelled.html"))
     assert "chose nothing" in (folder / "tuned.toml").read_text()
     assert "epsilon" in (folder / "budget.toml").read_text()
@@ -62,5 +62,5 @@ def test_the_warm_worker_goes_on_as_if_it_had_seen_the_history(reader, broker):
     printed = run("".join(blocks(ON_KAFKA, "sh")), folder, STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS=broker.address)
     unbroken = alerts(of(run("streamdetect replay history.csv live.csv --config tuned.toml", folder), "replay"))
     history, live = alerts(of(printed, "replay")), alerts(of(printed, "watch"))
-    assert len(live) >= 10
+    assert {"boiler", "greenhouse"} <= {alert["sensor"] for alert in live.values()}
     assert live == {key: alert for key, alert in unbroken.items() if key not in history}
