@@ -93,11 +93,11 @@ class _Rig:
         """Noise that takes about `hours` to forget where it was."""
         weights = np.exp(-np.arange(int(8 * hours * HOUR)) / (hours * HOUR))
         shocks = self._generator().standard_normal(len(self.row) + len(weights) - 1)
-        return np.asarray(np.convolve(shocks, size * weights / np.linalg.norm(weights), "valid"))
+        return np.convolve(shocks, size * weights / np.linalg.norm(weights), "valid")
 
     def between(self, opens: float, closes: float) -> Signal:
         """Near 1 between these hours of each day and near 0 outside them, with gentle ramps."""
-        return np.asarray(np.tanh((self.hour - opens) * 1.2) - np.tanh((self.hour - closes) * 1.2)) / 2
+        return np.asarray((np.tanh((self.hour - opens) * 1.2) - np.tanh((self.hour - closes) * 1.2)) / 2)
 
     def sunshine(self) -> Signal:
         return np.cos((self.hour - 14) * np.pi / 12)
