@@ -11,7 +11,7 @@ from streamdetect.core.rules import AUTO, DAY, MINUTE, NEVER
 GAPS_TO_LEARN = 12
 GAPS_AVERAGED = 200
 GAP_FADING = 1 - 1 / 2_000
-GAP_GROWTH = 4  # one outage may stretch the longest usual gap by this factor only
+GAP_GROWTH = 2  # one outage may stretch the longest usual gap by this factor only
 MISSED_REPORTS = 6
 IRREGULAR = 1.3  # a metronome gives 1, and reports at random moments 1.5
 IRREGULAR_MISSED_REPORTS = 20

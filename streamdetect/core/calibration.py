@@ -6,9 +6,9 @@ highest peaks on either side, which fade, and its threshold rises with them. Arr
 
 import math
 
-from streamdetect.core.elementary import exp, log
+from streamdetect.core.elementary import bits_of, exp, from_bits, log
 from streamdetect.core.gaussians import UNCLIPPED
-from streamdetect.core.jit import Record, kernel, record, routine
+from streamdetect.core.jit import Floats, Record, indices, kernel, record, routine
 from streamdetect.core.rules import DAY
 from streamdetect.core.tuning import REFERENCE, TEMPERS
 from streamdetect.core.views import ALL_VIEWS, VALUE
@@ -16,13 +16,15 @@ from streamdetect.core.views import ALL_VIEWS, VALUE
 PEAKS = 6
 BLOCK = 32  # readings between reviews
 LOWEST_PEAK = 2.5
-FADING = 28 * DAY  # besides each view's fading by readings
-CROWDING = 0.35  # many channels give many chances of a wild tail, so their peaks weigh more
+FADING = 35 * DAY  # besides each view's fading by readings
+CAUTION_STEP, MOST_CAUTION = 0.06, 0.35  # times the logarithm of the number of channels
+CAUTION_FADING = 1 - 1 / 10_000
 KNEE = 4.56  # the strength of a probability of 5e-6
 
 _SLOTS = 2 * ALL_VIEWS
 CALIBRATION = record(
     knee="f8",
+    steepness="f8",  # of the value view below the knee
     sensitivity=("f4", _SLOTS),  # strength for each deviation; 0 for a view that is not in use
     highest=("f4", _SLOTS),  # in this block
     rising=("f4", _SLOTS),  # a peak is not kept until it has stopped growing, so it cannot raise its own threshold
@@ -40,8 +42,17 @@ def strength_of(calibration: Record, view: int, z: float) -> float:
     """Up to the knee the value view is a plain Gaussian tail, which makes a larger epsilon the true alarm rate."""
     strength: float = abs(z) * calibration.sensitivity[_slot(view, z)]
     if view == VALUE:
-        return float(max(strength, min(strength * (TEMPERS[VALUE].threshold / REFERENCE), calibration.knee)))
+        return float(max(strength, min(strength * calibration.steepness, calibration.knee)))
     return strength
+
+
+@kernel
+def strongest(calibration: Record, z: Floats, first: int, end: int) -> float:
+    """The greatest `strength_of` these views, but for the knee. It compares bits, since integer maxima vectorise."""
+    below, above, bits = calibration.sensitivity[:ALL_VIEWS], calibration.sensitivity[ALL_VIEWS:], 0
+    for view in indices(first, end):
+        bits = max(bits, bits_of(max(z[view] * above[view], -z[view] * below[view])))
+    return from_bits(bits)
 
 
 @kernel
@@ -49,16 +60,16 @@ def distance_for(calibration: Record, view: int, side: float, strength: float) -
     """The inverse of `strength_of`."""
     sensitivity = calibration.sensitivity[_slot(view, side)]
     if view == VALUE and strength <= calibration.knee:
-        strength *= REFERENCE / TEMPERS[VALUE].threshold
+        strength /= calibration.steepness
     return float(strength / sensitivity) if sensitivity > 0 else math.inf
 
 
 @kernel
 def note_peaks(calibration: Record, look: Record, first: int, end: int) -> None:
-    for view in range(first, end):
-        z = look.z[view]
-        if abs(z) > LOWEST_PEAK:
-            calibration.highest[_slot(view, z)] = max(calibration.highest[_slot(view, z)], abs(z))
+    below, above, z = calibration.highest[:ALL_VIEWS], calibration.highest[ALL_VIEWS:], look.z
+    for view in indices(first, end):
+        below[view] = max(below[view], -z[view] if z[view] < -LOWEST_PEAK else 0.0)
+        above[view] = max(above[view], z[view] if z[view] > LOWEST_PEAK else 0.0)
 
 
 @routine
@@ -78,10 +89,26 @@ def review_peaks(calibration: Record, views: int, elapsed: int) -> None:
                 calibration.peaks[place], peak = max(faded, peak), min(faded, peak)
 
 
-@routine
-def set_sensitivities(calibration: Record, gaussians: Record, views: int, readings: int, width: int) -> None:
+@kernel
+def next_caution(caution: float, width: int, opened: bool) -> float:
+    """The logarithm of a factor on all thresholds of a sensor's channels.
+
+    Many channels take long to show their wild tails one by one, so each incident also makes all of them more cautious.
+    """
+    if not opened:
+        return caution * CAUTION_FADING
     crowd = log(float(width))
-    calibration.knee = math.sqrt(KNEE * KNEE + 2 * crowd)
+    return min(caution + CAUTION_STEP * crowd, MOST_CAUTION * crowd)
+
+
+@routine
+def set_knee(calibration: Record, width: int, caution: float) -> None:
+    calibration.knee = math.sqrt(KNEE * KNEE + 2 * log(float(width)))
+    calibration.steepness = TEMPERS[VALUE].threshold / REFERENCE * exp(caution)
+
+
+@routine
+def set_sensitivities(calibration: Record, gaussians: Record, views: int, readings: int, caution: float) -> None:
     for view in range(ALL_VIEWS):
         if not views >> view & 1:
             continue
@@ -90,7 +117,7 @@ def set_sensitivities(calibration: Record, gaussians: Record, views: int, readin
         plain = REFERENCE * age / (temper.threshold * (age + temper.youth))
         for slot in range(view, _SLOTS, ALL_VIEWS):
             excess = _excess(calibration, slot, temper) if calibration.peaks[slot * PEAKS] > 0 else 0.0
-            calibration.sensitivity[slot] = plain * exp(-excess * (1 + CROWDING * crowd)) if excess else plain
+            calibration.sensitivity[slot] = plain * exp(-excess - caution) if excess + caution else plain
 
 
 @kernel

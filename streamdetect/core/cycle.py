@@ -4,7 +4,7 @@ Each time the buffer fills it is searched and then halved, by averaging neighbou
 """
 
 from streamdetect.core.jit import Floats, Record, kernel, record, routine
-from streamdetect.core.rules import DAY
+from streamdetect.core.rules import DAY, WEEK
 
 SAMPLES = 256
 LAGS = 2 * SAMPLES // 3
@@ -41,7 +41,8 @@ def find_cycle(search: Record, time: int, scratch: Floats) -> int:
     for index in range(SAMPLES // 2):
         search.samples[index] = (search.samples[2 * index] + search.samples[2 * index + 1]) / 2
     search.filled, search.halvings = (SAMPLES // 2, search.halvings + 1) if readings < COARSEST else (0, 0)
-    return 0 if abs(period - DAY) < DAY // 20 or abs(period - 7 * DAY) < DAY // 3 else period
+    weeks = max((period + WEEK // 2) // WEEK, 1)
+    return 0 if abs(period - DAY) < DAY // 20 or abs(period - weeks * WEEK) < weeks * DAY // 3 else period
 
 
 @routine

@@ -6,6 +6,7 @@ from streamdetect.core.calibration import distance_for
 from streamdetect.core.intake import restore
 from streamdetect.core.jit import Record, kernel, routine
 from streamdetect.core.views import (
+    CHANGE,
     CONTEXT,
     CONTEXT_MEAN,
     COUNT,
@@ -55,14 +56,15 @@ def is_unwanted(model: Record, look: Record, rules: Record, view: int) -> bool:
 @routine
 def set_band(model: Record, look: Record, rules: Record, limit: float) -> None:
     """The values that the look's view would accept if it is abnormal and judges single values; else the narrowest."""
-    view = look.lens
-    if not (look.strength >= limit and (view <= CONTEXT or DENSITY <= view <= GAP)):
+    view, abnormal = look.lens, look.strength >= limit
+    if not (abnormal and (view <= CONTEXT_MEAN or DENSITY <= view <= GAP)):
         view, narrowest = VALUE, math.inf
         for each in range(CONTEXT + 1):
             width = _reach(model, look, each, 1.0, limit) + _reach(model, look, each, -1.0, limit)
-            if width < narrowest and (each == VALUE or look.z[each] != 0):
+            # The forecast follows a lasting fault, so it is no guide to what was expected in one.
+            if width < narrowest and (each == VALUE or look.z[each] != 0) and not (abnormal and each == CHANGE):
                 view, narrowest = each, width
-    usual = model.origin + seen_and_usual(model, look, view)[1]
+    usual = model.origin + seen_and_usual(model, look, CONTEXT if view == CONTEXT_MEAN else view)[1]
     look.expected = restore(usual, rules.exponent)
     least = max(rules.min_deviation, rules.min_fraction * abs(look.expected))
     look.low = min(restore(usual - _reach(model, look, view, -1.0, limit), rules.exponent), look.expected - least)

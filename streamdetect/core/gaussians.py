@@ -3,7 +3,7 @@
 import math
 
 from streamdetect.core.elementary import clip
-from streamdetect.core.jit import Record, kernel, record
+from streamdetect.core.jit import Record, indices, kernel, record
 from streamdetect.core.moments import learning_rate, welford
 from streamdetect.core.views import ALL_VIEWS
 
@@ -16,22 +16,25 @@ GAUSSIANS = record(count=("f8", ALL_VIEWS), centre=("f8", ALL_VIEWS), variance=(
 @kernel
 def standardise(gaussians: Record, look: Record, first: int, end: int, least_count: float) -> None:
     """Set the look's distances `z`, and raise its `deviation` from the floor that it holds to the Gaussian's."""
-    for view in range(first, end):
-        deviation = max(look.deviation[view], math.sqrt(gaussians.variance[view]))
-        z = (look.feature[view] - gaussians.centre[view]) / deviation
-        look.deviation[view] = deviation
-        look.z[view] = clip(z, -FARTHEST, FARTHEST) if (gaussians.count[view] >= least_count) & (z == z) else 0.0
+    counts, centres, variances = gaussians.count, gaussians.centre, gaussians.variance
+    features, deviations, distances = look.feature, look.deviation, look.z
+    for view in indices(first, end):
+        deviation = max(deviations[view], math.sqrt(variances[view]))
+        z = (features[view] - centres[view]) / deviation
+        deviations[view] = deviation
+        distances[view] = clip(z, -FARTHEST, FARTHEST) if (counts[view] >= least_count) & (z == z) else 0.0
 
 
 @kernel
 def learn_features(gaussians: Record, look: Record, first: int, end: int, memory: float, reach: float) -> None:
     """A sample counts as no further than `reach` deviations, so an outlier teaches little."""
-    for view in range(first, end):
-        count, miss = gaussians.count[view], look.feature[view] - gaussians.centre[view]
-        known = miss == miss
-        bound = reach * look.deviation[view] if count >= UNCLIPPED else math.inf
+    counts, centres, variances = gaussians.count, gaussians.centre, gaussians.variance
+    features, deviations = look.feature, look.deviation
+    for view in indices(first, end):
+        count, miss, bound = counts[view], features[view] - centres[view], reach * deviations[view]
+        known, bound = miss == miss, bound if count >= UNCLIPPED else math.inf
         rate = learning_rate(count, memory) if known else 0.0
-        gaussians.centre[view], gaussians.variance[view] = welford(
-            gaussians.centre[view], gaussians.variance[view], clip(miss if known else 0.0, -bound, bound), rate
+        centres[view], variances[view] = welford(
+            centres[view], variances[view], clip(miss if known else 0.0, -bound, bound), rate
         )
-        gaussians.count[view] = count + known
+        counts[view] = count + known

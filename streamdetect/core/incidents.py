@@ -18,7 +18,7 @@ COLLECTIVE, CONTEXTUAL, POINT, STUCK, OUT_OF_RANGE, SILENT = range(len(KINDS))
 TRACKS = ("behaviour", "stuck", "out_of_range", "silent")
 NO_CHANGE, OPENED, ESCALATED, RECOVERED, NEW_NORMAL = range(5)
 
-WORSE, WORSE_IN_KIND = 4.5, 2.5  # times the strength last alerted
+WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last alerted
 
 INCIDENT = record(
     open="?",

@@ -42,6 +42,12 @@ def routine(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+@kernel
+def indices(first: int, end: int) -> range:
+    """A range that is known not to be negative, which lets a loop over it vectorise."""
+    return range(np.uint64(first), np.uint64(end))
+
+
 @cache
 def _fingerprint() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))

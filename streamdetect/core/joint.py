@@ -22,6 +22,7 @@ LEAST_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST = 4.0  # standardised values, and the distance for each channel, when the covariance is learned
 FARTHEST = 30.0
+SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
 SETTLED = 32  # readings, and two more for each channel, before the covariance is of use
 
 JOINT = record(count="i8", reviewed="i8", surprise="f8")
@@ -76,15 +77,35 @@ def score_joint(joint: Record, model: Record, looks: Records, factors: Floats, s
 @routine
 def share_out(looks: Records, factors: Floats, view: int, scratch: Floats) -> float:
     """Weigh each channel by its part in the view, and return the share of those whose departure is wanted."""
-    width, wanted, total = len(looks), 0.0, 0.0
-    _lay_out(looks, scratch, FARTHEST)
-    precision_times(factors, scratch[:width], scratch[width : 2 * width])
-    for c in range(width):
+    wanted, total = 0.0, 0.0
+    if view == RELATION:
+        _weigh_misfits(looks, factors, scratch)
+    for c in range(len(looks)):
         look = looks[c]
-        part = _surprise(look) if view == AGREEMENT else abs(scratch[c] * look.z[VALUE]) if scratch[c] else 0.0
+        part = look.weight if view == RELATION else _surprise(look)
         look.weight = 0.0 if look.unwanted else part
         wanted, total = wanted + look.weight, total + part
     return wanted / total if total > 0 else 0.0
+
+
+@routine
+def _weigh_misfits(looks: Records, factors: Floats, scratch: Floats) -> None:
+    """By how much the squared distance falls if the channel is left out: (Pz)² / P, where P is the precision."""
+    width = len(looks)
+    values, floors, pulls = scratch[:width], scratch[width : 2 * width], scratch[2 * width : 3 * width]
+    _lay_out(looks, scratch, FARTHEST)
+    precision_times(factors, values, floors)
+    for c in range(width):
+        pulls[c], looks[c].weight = abs(values[c]), 0.0
+    for _ in range(min(width, SUSPECTS)):
+        suspect = 0
+        for c in range(width):
+            suspect = c if pulls[c] > pulls[suspect] else suspect
+        if pulls[suspect] == 0:
+            return
+        for c in range(width):
+            values[c] = 1.0 if c == suspect else 0.0 if _takes_part(looks[c], RELATION) else math.nan
+        looks[suspect].weight, pulls[suspect] = pulls[suspect] ** 2 / mahalanobis(factors, values, floors), 0.0
 
 
 @routine
@@ -111,4 +132,4 @@ def review_joint(joint: Record, model: Record, in_incident: bool, time: int) -> 
     review_peaks(model.calibration, views, max(time - joint.reviewed, 0))
     joint.reviewed = time
     if not in_incident:
-        set_sensitivities(model.calibration, model.gaussians, views, 1, 1)
+        set_sensitivities(model.calibration, model.gaussians, views, 1, 0.0)

@@ -2,7 +2,7 @@
 
 import math
 
-from streamdetect.core.calibration import BLOCK, forget_peaks, note_peaks, review_peaks, set_sensitivities
+from streamdetect.core.calibration import BLOCK, forget_peaks, note_peaks, review_peaks, set_knee, set_sensitivities
 from streamdetect.core.cycle import find_cycle, sample
 from streamdetect.core.forecast import SHIFTED_AFTER, follow
 from streamdetect.core.gaussians import UNCLIPPED, learn_features
@@ -17,7 +17,8 @@ from streamdetect.core.views import ALL_FEATURES, CHANGE, CONTEXT, CONTEXT_MEAN,
 from streamdetect.core.window import load, push
 
 REACH = 3.4  # deviations
-HELD_WEIGHT = 0.1  # of a value in the reservoir while the baseline is held
+INCIDENT_WEIGHT = 0.25  # of a value in the reservoir
+YOUNG_RADIUS = 6.0  # deviations, over the number of values: a few values leave wide gaps by chance
 CALM = 2.0  # deviations
 _OWN_VIEWS = (1 << RELATION) - 1
 
@@ -36,8 +37,16 @@ def open_with(model: Record, value: float, rules: Record, time: int) -> None:
 
 
 @kernel
-def learn(
-    model: Record, look: Record, panes: Floats, rules: Record, features: int, held: bool, time: int, scratch: Floats
+def learn_pane(
+    model: Record,
+    look: Record,
+    panes: Floats,
+    rules: Record,
+    features: int,
+    in_incident: bool,
+    held: bool,
+    time: int,
+    scratch: Floats,
 ) -> None:
     """While the baseline is `held`, in a lasting incident, the Gaussians learn nothing."""
     pane, value, centre = load(look.pane, 0), look.feature[VALUE], model.gaussians.centre[VALUE]
@@ -51,7 +60,7 @@ def learn(
         model.residual = look.feature[CONTEXT_MEAN]
     push(model.window, panes, pane)
     follow(model.forecast, value, look.floor, learning_rate(model.count - OPENING * 3 / 4, rules.memory))
-    remember(model.reservoir, value, HELD_WEIGHT if held else 1.0, look.gap, look.nearest, scratch)
+    remember(model.reservoir, value, INCIDENT_WEIGHT if in_incident else 1.0, look.gap, look.nearest, scratch)
     learn_seasons(model.profiles, (look.bins[0], look.bins[1], look.bins[2]), look.tamed, centre)
     learn_resolution(model.resolution, look.modelled, False)
     if rules.cycle == AUTO and sample(model.search, look.tamed, time):
@@ -76,20 +85,19 @@ def is_due_for_review(model: Record) -> bool:
 
 
 @routine
-def review(
-    model: Record, rules: Record, own: Record, width: int, in_incident: bool, time: int, scratch: Floats
-) -> None:
+def review(model: Record, rules: Record, own: Record, sensor: Record, time: int, scratch: Floats) -> None:
     """The slow work, once in a block. Thresholds stay as they are through an incident, or it would end itself."""
     elapsed, model.reviewed = max(time - model.reviewed, 0), time
     floor = least_deviation(model.resolution, model.resolution.last, model.origin)
     deviation = max(math.sqrt(model.gaussians.variance[VALUE]), floor)
-    age_reservoir(model.reservoir, BLOCK / rules.memory, deviation, floor)
+    age_reservoir(model.reservoir, BLOCK / rules.memory, deviation, max(floor, YOUNG_RADIUS * deviation / model.count))
     set_bandwidth(model.reservoir, own, rules.epanechnikov, deviation, model.count // BLOCK, scratch)
     if review_seasons(model.profiles, elapsed):
         restart(model, CONTEXT, MEAN)
     review_peaks(model.calibration, own.views & _OWN_VIEWS, elapsed)
-    if not in_incident or model.count <= rules.warm_up:
-        set_sensitivities(model.calibration, model.gaussians, own.views & _OWN_VIEWS, model.count, width)
+    if not sensor.behaviour.open or model.count <= rules.warm_up:
+        set_knee(model.calibration, sensor.width, sensor.caution)
+        set_sensitivities(model.calibration, model.gaussians, own.views & _OWN_VIEWS, model.count, sensor.caution)
 
 
 @routine

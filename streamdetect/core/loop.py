@@ -5,9 +5,11 @@ from streamdetect.core.events import write_rejection
 from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, FULL, NO_VALUES, PEEK, REPORTED, UNKNOWN, Batch, Desk
 from streamdetect.core.incidents import TRACKS
 from streamdetect.core.jit import kernel
+from streamdetect.core.prefetch import prefetch_ahead
 from streamdetect.core.release import release
 from streamdetect.core.rules import NEVER
-from streamdetect.core.state import Rules, State
+from streamdetect.core.state import Rules, State, channels_of
+from streamdetect.core.step import decide, learn, score
 
 MOST_EVENTS = len(TRACKS)
 MOST_REJECTIONS = 2**16 + 4  # a rewind empties the longest queue
@@ -18,7 +20,11 @@ def run(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> int:
     rows = stream.sensors if task == FLUSH else len(batch.time)
     while not _is_full(desk):
         if cursor.draining:
-            cursor.draining = release(state, rules, desk, task != PEEK, batch.time[0] if task == PEEK else 0)
+            # These are called from here, side by side, because each level of nesting compiles all below it again.
+            if release(state, rules, desk, task != PEEK):
+                lead = score(state, rules, desk)
+                if lead >= 0 and task != PEEK:
+                    learn(state, rules, desk, lead, decide(state, rules, desk, lead))
             if not cursor.draining and task != PEEK:
                 bring_forward(state, rules, cursor.slot)
         elif task != PEEK and stream.sensors and state.schedule[0].due <= stream.clock.settled:
@@ -42,6 +48,7 @@ def run(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> int:
 def _take(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> bool:
     """Take in the reading at the cursor; false when its sensor or one of its channels has no state yet."""
     cursor = desk.cursor[0]
+    prefetch_ahead(state, batch, cursor.row)
     cursor.slot, cursor.strength = batch.slots[batch.sensor[cursor.row]], 0.0
     sent = unpack(batch, cursor.row, cursor, desk.inbox)
     if sent == 0:
@@ -52,11 +59,9 @@ def _take(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> bo
         return task == PEEK
     sensor = state.sensors[cursor.slot]
     values = desk.scratch[len(desk.scratch) - sensor.width :]
-    found = collect(
-        state.channels[sensor.first_channel : sensor.first_channel + sensor.width], cursor, desk.inbox, values
-    )
+    found = collect(state.channels[channels_of(sensor)], cursor, desk.inbox, values)
     if task == PEEK:
-        cursor.draining = True
+        cursor.draining, cursor.time = True, batch.time[cursor.row]
     elif found == sent:
         arrive(state, rules, desk, batch.time[cursor.row], values)
     return task == PEEK or found == sent

@@ -14,29 +14,31 @@ LIGHTEST = 0.2  # a lone value is forgotten when its weight falls to this
 LONGER_MEMORY = 2.0  # than the Gaussians', since rare values are the point
 NARROWING = 0.97
 EPANECHNIKOV_REACH = math.sqrt(5.0)  # bandwidths; it gives both kernels the same variance
-FAMILIAR = 200.0  # readings that make a mode
+FAMILIAR, FAMILIAR_SHARE = 8.0, 0.04  # the least readings that make a mode, and their least share
 VALLEY = 0.05  # of a mode's weight may lie between it and another
 REVIEWS_BETWEEN_TRIALS = 32
-TRIALS, TRIAL_STEP = 9, 1.5
+NARROWEST_TRIAL, WIDEST_TRIAL, TRIAL_STEP = 0.5, 12.0, 1.5  # times the rule of thumb
 
 RESERVOIR = record(radius="f8", bandwidth="f8", stretch="f8", points=("f4", POINTS), weights=("f4", POINTS))
 
 
 @kernel
-def novelty(reservoir: Record, value: float, epanechnikov: bool, scratch: Floats) -> tuple[float, float, int]:
-    """How new the value is, in bandwidths; how far the nearest point is; and that point's place.
-
-    Novelty is 0 where the density is worth a reading, and otherwise the distance at which one reading would give it.
-    """
-    distances, sharpness = scratch[:POINTS], 1 / (reservoir.bandwidth * reservoir.bandwidth)
+def nearest_point(reservoir: Record, value: float, scratch: Floats) -> tuple[float, int]:
+    """Its distance and its place. The squared distances to all points are left in `scratch`."""
+    distances = scratch[:POINTS]
     squared_distances(reservoir.points, reservoir.weights, (value,), (1.0,), distances)
     place = nearest(distances)
-    least = distances[place]
-    if reservoir.weights[place] * (1 - least * sharpness / 2) >= 1:  # neither kernel is below this parabola
-        return 0.0, math.sqrt(least), place
-    total = _log_readings(reservoir, distances, reservoir.bandwidth, epanechnikov)
-    squared = -2 * total if total > -math.inf else least * sharpness
-    return math.sqrt(max(squared, 0.0)), math.sqrt(least), place
+    return math.sqrt(distances[place]), place
+
+
+@kernel
+def novelty(reservoir: Record, gap: float, epanechnikov: bool, scratch: Floats) -> float:
+    """How new the value last given to `nearest_point` is, in bandwidths.
+
+    It is 0 where the density is worth a reading, and otherwise the distance at which one reading would give it.
+    """
+    total = _log_readings(reservoir, scratch[:POINTS], reservoir.bandwidth, epanechnikov)
+    return math.sqrt(max(-2 * total, 0.0)) if total > -math.inf else float(gap / reservoir.bandwidth)
 
 
 @routine
@@ -77,8 +79,8 @@ def set_bandwidth(
     if not rules.cross_validate or reviews == 0:
         reservoir.stretch = 1.0
     elif reviews % REVIEWS_BETWEEN_TRIALS == 2:
-        best, stretch = -math.inf, 1 / TRIAL_STEP**2
-        for _ in range(TRIALS):
+        best, stretch = -math.inf, NARROWEST_TRIAL
+        while stretch < WIDEST_TRIAL:
             likelihood = _held_out_likelihood(reservoir, stretch * rule, epanechnikov, scratch[:POINTS])
             best, reservoir.stretch = (likelihood, stretch) if likelihood > best else (best, reservoir.stretch)
             stretch *= TRIAL_STEP
@@ -89,7 +91,7 @@ def set_bandwidth(
 def _held_out_likelihood(reservoir: Record, bandwidth: float, epanechnikov: bool, distances: Floats) -> float:
     """Of each point under the others. An outlier's counts as no worse than five bandwidths, or it would decide."""
     total = 0.0
-    for place in range(POINTS):
+    for place in range(len(distances)):
         squared_distances(reservoir.points, reservoir.weights, (float(reservoir.points[place]),), (1.0,), distances)
         distances[place] = math.inf
         readings = _log_readings(reservoir, distances, bandwidth, epanechnikov)
@@ -100,9 +102,10 @@ def _held_out_likelihood(reservoir: Record, bandwidth: float, epanechnikov: bool
 @routine
 def is_another_mode(reservoir: Record, value: float, before: float) -> bool:
     """Whether the channel has often been near `value`, and hardly ever between there and `before`."""
-    near, between, quarter = 0.0, 0.0, abs(value - before) / 4
+    near, between, total, quarter = 0.0, 0.0, 0.0, abs(value - before) / 4
     for place in range(POINTS):
         point, weight = reservoir.points[place], reservoir.weights[place]
         near += weight if abs(point - value) <= min(quarter, 4 * reservoir.radius) else 0.0
         between += weight if abs(point - (value + before) / 2) < quarter else 0.0
-    return near >= FAMILIAR and between <= VALLEY * near
+        total += weight
+    return near >= max(FAMILIAR, FAMILIAR_SHARE * total) and between <= VALLEY * near

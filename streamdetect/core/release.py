@@ -9,51 +9,47 @@ from streamdetect.core.incidents import STUCK
 from streamdetect.core.intake import restore, transform
 from streamdetect.core.jit import Floats, Record, Records, kernel
 from streamdetect.core.ordering import drop_oldest, row_start
-from streamdetect.core.state import Rules, State, panes_of, queue_of
-from streamdetect.core.step import judge
+from streamdetect.core.state import Rules, State, channels_of, panes_of, queue_of
 from streamdetect.core.window import load, merge, nothing, single, skip, store
 
 
 @kernel
-def release(state: State, rules: Rules, desk: Desk, keep: bool, peeked: int) -> bool:
-    """Take the cursor's sensor one step towards the cursor's `until`; false when it is there.
+def release(state: State, rules: Rules, desk: Desk, keep: bool) -> bool:
+    """Take the cursor's sensor one step towards the cursor's `until`. True when the looks have panes to be judged.
 
-    With `keep` false, score the row in the desk's scratch at the time `peeked` instead.
+    With `keep` false, take the row in the desk's scratch at the cursor's time instead, and change no state.
     """
     cursor = desk.cursor[0]
     sensor = state.sensors[cursor.slot]
-    own, order = rules.sensors[sensor.rules], sensor.order
-    channels = state.channels[sensor.first_channel : sensor.first_channel + sensor.width]
+    own, order, channels = rules.sensors[sensor.rules], sensor.order, state.channels[channels_of(sensor)]
     start = row_start(order, own.capacity, 1 + sensor.width, 0)
     queue = state.arena[queue_of(sensor, own)]
     time, row = int(queue[start]), queue[start + 1 : start + 1 + sensor.width]
     due = order.held > order.suspect and (time <= cursor.until or order.held - order.suspect > own.capacity - 2)
-    if not keep:
-        time, row = peeked, desk.scratch[len(desk.scratch) - sensor.width :]
     closing = keep and sensor.window_open and (time if due else cursor.until) >= sensor.window_end
-    if closing:
-        time = sensor.window_end
-    elif keep and not due:
+    cursor.draining = keep and (due or closing)
+    if not keep:
+        time, row = cursor.time, desk.scratch[len(desk.scratch) - sensor.width :]
+    elif cursor.draining:
+        time = order.judged = sensor.window_end if closing else time
+    else:
         return False
-    weekly = time_of_week(rules.spans, own, time)
-    if keep:
-        order.judged = time
+    cursor.time, cursor.weekly = time, time_of_week(rules.spans, own, time)
     if closing:
         _close_window(rules, sensor, channels, desk.looks)
-    else:
-        if keep:
-            drop_oldest(order, own.capacity)
-        if in_maintenance(rules.spans, own, time, weekly):
-            return keep
-        read_values(rules, channels, desk, row, time, keep)
-        if keep:
-            watch_faults(rules, sensor, channels, desk, time)
-        _make_panes(rules, channels, desk.looks, time / own.stride if own.stride else float(sensor.steps))
-        if keep and own.stride:
-            _fill_window(state.arena, sensor, own, channels, desk.looks, time)
-            return True
-    judge(rules, sensor, channels, state.arena, desk, time, weekly, keep)
-    return keep
+        return True
+    if keep:
+        drop_oldest(order, own.capacity)
+    if in_maintenance(rules.spans, own, time, cursor.weekly):
+        return False
+    read_values(rules, channels, desk, row, time, keep)
+    if keep:
+        watch_faults(rules, sensor, channels, desk, time)
+    _make_panes(rules, channels, desk.looks, time / own.stride if own.stride else float(sensor.steps))
+    if keep and own.stride:
+        _fill_window(state.arena, sensor, own, channels, desk.looks, time)
+        return False
+    return True
 
 
 @kernel

@@ -37,6 +37,7 @@ SENSOR_RULES = record(
 
 CHANNEL_RULES = record(
     views="i8",  # a bit for each view in use
+    features="i8",  # how many have to be computed for them
     direction="f8",  # 1 up, -1 down, 0 both
     min_deviation="f8",
     min_fraction="f8",

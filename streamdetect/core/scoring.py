@@ -2,12 +2,12 @@
 
 import math
 
-from streamdetect.core.calibration import strength_of
+from streamdetect.core.calibration import strength_of, strongest
 from streamdetect.core.departures import is_unwanted
 from streamdetect.core.elementary import clip
 from streamdetect.core.gaussians import FARTHEST, standardise
 from streamdetect.core.jit import Floats, Record, kernel, routine
-from streamdetect.core.novelty import is_another_mode, novelty
+from streamdetect.core.novelty import is_another_mode, nearest_point, novelty
 from streamdetect.core.opening import OPENING
 from streamdetect.core.views import (
     CHANGE,
@@ -25,24 +25,30 @@ from streamdetect.core.views import (
 
 CONFIRMED = 3.0  # a long window counts up to this many times the short one, so it does not report what is over
 EXPLAINED = 1.5  # a change counts up to this many times the departure from the season
+FAR_OUT = 3.0  # deviations; nearer values could not alarm through their density, which is costly
 OTHER_LEVEL, OTHER_JUMP = 4.0, 6.0  # deviations from which a value may belong to another mode
 
 
 @kernel
-def set_distances(model: Record, look: Record, rules: Record, features: int, scratch: Floats) -> None:
+def set_distances(
+    model: Record, look: Record, rules: Record, features: int, in_incident: bool, scratch: Floats
+) -> None:
     """The look's features must have been measured."""
     z, value, learned = look.z, look.feature[VALUE], rules.warm_up - OPENING
     standardise(model.gaussians, look, 0, features, learned)
-    new, look.gap, look.nearest = novelty(model.reservoir, value, rules.epanechnikov, scratch)
-    look.feature[DENSITY], look.feature[GAP] = new, look.gap
+    look.gap, look.nearest = nearest_point(model.reservoir, value, scratch)
     # A value that is merely the most extreme so far is no anomaly, unless the Gaussian too finds it far out.
+    new = novelty(model.reservoir, look.gap, rules.epanechnikov, scratch) if abs(z[VALUE]) > FAR_OUT else 0.0
+    look.feature[DENSITY], look.feature[GAP] = new, look.gap
     z[DENSITY] = clip(z[VALUE], -new, new)
     z[GAP] = min(look.gap / model.reservoir.radius, FARTHEST) if model.count >= rules.warm_up else 0.0
     z[LONG_MEAN], z[LONG_SPREAD] = _confirmed(z[LONG_MEAN], z[MEAN]), _confirmed(z[LONG_SPREAD], z[SPREAD])
     z[SPREAD] = max(z[SPREAD], 0.0)  # a short calm is left to `stuck` and the long window
     if z[CONTEXT] != 0:
         z[CHANGE] = clip(z[CHANGE], -EXPLAINED * abs(z[CONTEXT]), EXPLAINED * abs(z[CONTEXT]))
-    look.switched = (abs(z[VALUE]) > OTHER_LEVEL or abs(z[CHANGE]) > OTHER_JUMP) and _has_switched(model, look)
+    far = abs(z[VALUE]) > OTHER_LEVEL or abs(z[CHANGE]) > OTHER_JUMP
+    # A lasting fault must not pass for a mode just because it has lasted.
+    look.switched = far and (model.switching > 0 or not in_incident) and _has_switched(model, look)
     if look.switched or model.switching:
         z[VALUE] = z[CHANGE] = 0.0
         for view in range(MEAN, features):
@@ -61,25 +67,26 @@ def _has_switched(model: Record, look: Record) -> bool:
 
 
 @kernel
-def set_strength(model: Record, look: Record, rules: Record, features: int, limit: float) -> None:
-    strongest = max(
-        strength_of(model.calibration, DENSITY, look.z[DENSITY]), strength_of(model.calibration, GAP, look.z[GAP])
+def set_strength(model: Record, look: Record, rules: Record, limit: float) -> None:
+    look.lens, look.strength = (
+        VALUE,
+        max(
+            strength_of(model.calibration, VALUE, look.z[VALUE]),
+            strongest(model.calibration, look.z, 0, rules.features),
+            strongest(model.calibration, look.z, DENSITY, RELATION),
+        ),
     )
-    for view in range(features):
-        strongest = max(strongest, strength_of(model.calibration, view, look.z[view]))
-    look.strength, look.lens = strongest, VALUE
-    if strongest >= limit or rules.direction or rules.min_deviation or rules.min_fraction:
+    if look.strength >= limit or rules.direction or rules.min_deviation or rules.min_fraction:
         _choose_view(model, look, rules, limit)
 
 
 @routine
 def _choose_view(model: Record, look: Record, rules: Record, limit: float) -> None:
-    """Apply the operator's rules, and speak through the strongest view of the gravest kind that is abnormal."""
-    look.strength, look.unwanted = 0.0, is_unwanted(model, look, rules, CHANGE)
-    gravest, chosen = -1, -math.inf
+    """Apply the operator's rules, and speak through the first, and so plainest, abnormal view of the gravest kind."""
+    look.strength, look.unwanted, gravest = 0.0, is_unwanted(model, look, rules, CHANGE), -1
     for view in range(RELATION):
         strength = strength_of(model.calibration, view, look.z[view]) if rules.views >> view & 1 else 0.0
         if strength > 0 and not is_unwanted(model, look, rules, view):
             look.strength = max(look.strength, strength)
-            if strength >= limit and (kind_of(view) > gravest or (kind_of(view) == gravest and strength > chosen)):
-                look.lens, gravest, chosen = view, kind_of(view), strength
+            if strength >= limit and kind_of(view) > gravest:
+                look.lens, gravest = view, kind_of(view)

@@ -25,6 +25,7 @@ SENSOR = record(
     first_channel="i8",
     block="i8",
     limit="f8",  # the strength at which the probability is epsilon
+    caution="f8",  # see `calibration.next_caution`
     readings="i8",
     first_time="i8",
     window_end="i8",
@@ -65,6 +66,11 @@ class Rules(NamedTuple):
     channels: Records
     spans: Records
     programs: Records
+
+
+@kernel
+def channels_of(sensor: Record) -> slice:
+    return slice(sensor.first_channel, sensor.first_channel + sensor.width)
 
 
 @kernel

@@ -3,7 +3,8 @@
 from streamdetect.core.jit import Record, kernel, record
 
 SHORTEST = 30  # readings
-FACTOR = 8  # times the longest usual hold
+FACTOR = 10  # times the longest usual hold
+GROWTH = 1.5  # of the longest usual hold, for each that was too long: a fault must not excuse the next one
 CHANGES_TO_LEARN = 50
 FADING = 1 - 1 / 5_000
 
@@ -17,7 +18,13 @@ def stuck_for(hold: Record) -> int:
     if hold.changes < CHANGES_TO_LEARN:
         return 0
     usual = max(hold.rest_longest, hold.longest) if hold.value == hold.rest_value else hold.longest
-    return int(hold.length - max(SHORTEST, FACTOR * usual))
+    return int(hold.length - SHORTEST - FACTOR * usual)
+
+
+@kernel
+def _note(hold: Record, length: float) -> None:
+    too_long = hold.changes >= CHANGES_TO_LEARN and length > SHORTEST + FACTOR * hold.longest
+    hold.longest = GROWTH * hold.longest if too_long else max(hold.longest, length)
 
 
 @kernel
@@ -31,9 +38,9 @@ def hold_on(hold: Record, value: float, time: int) -> None:
     if hold.value == hold.rest_value:
         hold.rest_longest = max(hold.rest_longest, length)
     elif length > hold.rest_longest:
-        hold.longest = max(hold.longest, hold.rest_longest)
+        _note(hold, hold.rest_longest)
         hold.rest_value, hold.rest_longest = hold.value, length
-    elif stuck_for(hold) <= 0:
-        hold.longest = max(hold.longest, length)
+    else:
+        _note(hold, length)
     hold.value, hold.length, hold.since = value, 1, time
     hold.changes += 1

@@ -10,9 +10,9 @@ from streamdetect.core.views import ALL_VIEWS, RELATION
 
 
 @routine
-def trace(desk: Desk, rules: Records, sensor: Record, channels: Records, warm_up: int, lead: int, time: int) -> None:
+def trace(desk: Desk, rules: Records, sensor: Record, channels: Records, warm_up: int, lead: int) -> None:
     cursor, step = desk.cursor[0], desk.steps[desk.cursor[0].steps]
-    step.slot, step.time, step.strength, step.width = cursor.slot, time, cursor.strength, sensor.width
+    step.slot, step.time, step.strength, step.width = cursor.slot, cursor.time, cursor.strength, sensor.width
     step.learning, step.in_incident = True, sensor.behaviour.open or sensor.stuck.open or sensor.out_of_range.open
     for c in range(len(channels)):
         look, cell, learned = desk.looks[c], desk.cells[cursor.cells], channels[c].model.count >= warm_up

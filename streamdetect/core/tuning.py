@@ -27,25 +27,25 @@ class Temper(NamedTuple):
     """After this many readings the threshold is still twice its final value."""
 
 
-_LEVEL = (4.1, 0.26, 0.77, 0.36, 100_000, 18)
-_LOCAL = (3.6, 0.13, 1.15, 1.1, 24_000, 13)
-_WINDOW = (4.3, 0.51, 0.68, 0.74, 100_000, 60)
-_SPREAD = (4.1, 0.0, 1.1, 9.0, 1_700, 60)
-_NOVELTY = (3.5, 0.02, 0.67, 1.4, 100_000, 185)
+_LEVEL = (4.2, 0.2, 0.9, 0.28, 100_000, 40)
+_LOCAL = (3.4, 0.1, 1.5, 1.8, 35_000, 60)
+_WINDOW = (4.5, 0.6, 0.7, 1.1, 100_000, 40)
+_SPREAD = (4.2, 0.0, 0.93, 9.0, 1_700, 60)
+_NOVELTY = (3.0, 0.2, 0.45, 1.5, 100_000, 300)
 
 _TEMPERS = {
     "value": Temper(7.2, *_LEVEL),
-    "change": Temper(8.0, *_LOCAL),
-    "context": Temper(9.4, *_LOCAL),
-    "context_mean": Temper(7.4, *_WINDOW),
-    "mean": Temper(6.2, *_WINDOW),
+    "change": Temper(7.1, *_LOCAL),
+    "context": Temper(7.8, *_LOCAL),
+    "context_mean": Temper(8.0, *_WINDOW),
+    "mean": Temper(5.6, *_WINDOW),
     "spread": Temper(7.3, *_SPREAD),
     "long_mean": Temper(7.4, *_WINDOW),
     "long_spread": Temper(7.0, *_WINDOW),
-    "density": Temper(7.1, *_NOVELTY),
-    "gap": Temper(20.6, *_NOVELTY),
-    "relation": Temper(12.0, *_WINDOW),
-    "agreement": Temper(5.4, 5.2, 0.1, 0.9, 1.0, 8_000, 60),
+    "density": Temper(8.2, *_NOVELTY),
+    "gap": Temper(22.0, *_NOVELTY),
+    "relation": Temper(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60),
+    "agreement": Temper(5.2, 6.0, 0.1, 0.8, 1.0, 8_000, 60),
 }
 _OPTIONAL = Temper(8.0, *_WINDOW)
 

@@ -25,7 +25,6 @@ def kind_of(view: int) -> int:
     return CONTEXTUAL if 1 << view & (1 << CONTEXT | 1 << CONTEXT_MEAN | 1 << RELATION) else COLLECTIVE
 
 
-@kernel
 def features_in(views: int) -> int:
     """How many features have to be computed for this set of views."""
     return ALL_FEATURES if views & ((1 << ALL_FEATURES) - (1 << USUAL_FEATURES)) else USUAL_FEATURES

@@ -10,7 +10,7 @@ import numpy as np
 from streamdetect.core.intake import OPERATIONS
 from streamdetect.core.rules import AUTO, CHANNEL_RULES, INSTRUCTION, NEVER, SENSOR_RULES, SPAN
 from streamdetect.core.state import Rules
-from streamdetect.core.views import VIEWS
+from streamdetect.core.views import VIEWS, features_in
 from streamdetect.detector.pool import Pool
 from streamdetect.detector.spans import Spans, pauses, zone_offsets
 from streamdetect.detector.times import micros
@@ -111,6 +111,7 @@ class Rulebook:
         least, missing = rules.min_deviation, rules.missing_values
         return {
             "views": _views(sensor, rules),
+            "features": features_in(_views(sensor, rules)),
             "bandwidth": 0.0 if isinstance(rules.bandwidth, str) else rules.bandwidth,
             "cross_validate": rules.bandwidth == "cv",
             "direction": _DIRECTIONS[rules.direction],

@@ -94,7 +94,7 @@ def span(length: int) -> str:
 
 
 def _figures(*numbers: float | None) -> list[str]:
-    """With three digits, or as many more as it takes to tell them apart."""
+    """With four digits, or as many more as it takes to tell them apart."""
     known = sorted({number for number in numbers if number is not None})
     closest = min((b - a for a, b in pairwise(known)), default=0.0)
     texts = []
@@ -103,6 +103,6 @@ def _figures(*numbers: float | None) -> list[str]:
             texts.append("?" if number is None else "0")
             continue
         whole = math.floor(math.log10(abs(number))) + 1
-        digits = min(max(3, whole * (whole < 13), whole + 1 - math.floor(math.log10(closest)) if closest else 6), 15)
+        digits = min(max(4, whole * (whole < 13), whole + 1 - math.floor(math.log10(closest)) if closest else 6), 15)
         texts.append(f"{number:.{digits}g}")
     return texts

@@ -23,7 +23,8 @@ def matching(patterns: Mapping[str, object], name: str) -> list[str]:
         return pattern == name, len(pattern.replace("*", "").replace("?", "")), -pattern.count("*"), pattern
 
     # Only * and ? are wildcards: brackets are common in real names.
-    return sorted((each for each in patterns if fnmatchcase(name, each.replace("[", "[[]"))), key=specificity)
+    wild = (each for each in patterns if each == name or "*" in each or "?" in each)
+    return sorted((each for each in wild if fnmatchcase(name, each.replace("[", "[[]"))), key=specificity)
 
 
 class Settings(Section):

@@ -148,9 +148,9 @@ class SensorRules(ChannelRules):
     """Readings to learn from before the first statistical alert."""
     min_duration: Duration = timedelta(0)
     """An anomaly must last this long before it opens an incident."""
-    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 12
+    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 14
     """Ordinary readings in a row that resolve an incident."""
-    hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] = 24
+    hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] = 30
     """Readings into an incident from which the baseline stops learning, so that a long fault stays abnormal."""
     new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] = 300
     """Readings after which a lasting change is accepted, and its incident resolved as `new_normal`."""
