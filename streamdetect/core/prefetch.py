@@ -1,4 +1,4 @@
-"""Asking the processor for memory a few readings early. A large fleet's models are in no cache when their turn comes."""
+"""Asking for memory a few readings early. A large fleet's models are in no cache when their turn comes."""
 
 from functools import reduce
 from typing import Any

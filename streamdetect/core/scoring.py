@@ -1,6 +1,5 @@
 """How unusual each view finds one channel's pane. Nothing here changes the model."""
 
-import math
 
 from streamdetect.core.calibration import strength_of, strongest
 from streamdetect.core.departures import is_unwanted
