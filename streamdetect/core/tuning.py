@@ -27,23 +27,23 @@ class Temper(NamedTuple):
     """After this many readings the threshold is still twice its final value."""
 
 
-_LEVEL = (4.2, 0.2, 0.9, 0.28, 100_000, 40)
-_LOCAL = (3.4, 0.1, 1.5, 1.8, 35_000, 60)
-_WINDOW = (4.5, 0.6, 0.7, 1.1, 100_000, 40)
-_SPREAD = (4.2, 0.0, 0.93, 9.0, 1_700, 60)
-_NOVELTY = (3.0, 0.2, 0.45, 1.5, 100_000, 300)
+_LEVEL = (4.2, 0.2, 1.0, 0.28, 100_000, 40)
+_LOCAL = (3.6, 0.15, 2.3, 2.1, 35_000, 60)
+_WINDOW = (4.6, 0.5, 0.7, 0.75, 100_000, 40)
+_SPREAD = (4.2, 0.0, 0.8, 10.0, 1_700, 60)
+_NOVELTY = (2.9, 0.2, 0.45, 0.95, 100_000, 500)
 
 _TEMPERS = {
-    "value": Temper(7.2, *_LEVEL),
-    "change": Temper(7.1, *_LOCAL),
-    "context": Temper(7.8, *_LOCAL),
-    "context_mean": Temper(8.0, *_WINDOW),
-    "mean": Temper(5.6, *_WINDOW),
-    "spread": Temper(7.3, *_SPREAD),
-    "long_mean": Temper(7.4, *_WINDOW),
-    "long_spread": Temper(7.0, *_WINDOW),
-    "density": Temper(8.2, *_NOVELTY),
-    "gap": Temper(22.0, *_NOVELTY),
+    "value": Temper(7.1, *_LEVEL),
+    "change": Temper(6.9, *_LOCAL),
+    "context": Temper(8.8, *_LOCAL),
+    "context_mean": Temper(8.5, *_WINDOW),
+    "mean": Temper(5.7, *_WINDOW),
+    "spread": Temper(7.1, *_SPREAD),
+    "long_mean": Temper(6.7, *_WINDOW),
+    "long_spread": Temper(6.7, *_WINDOW),
+    "density": Temper(8.5, *_NOVELTY),
+    "gap": Temper(23.0, *_NOVELTY),
     "relation": Temper(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60),
     "agreement": Temper(5.2, 6.0, 0.1, 0.8, 1.0, 8_000, 60),
 }

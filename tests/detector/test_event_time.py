@@ -10,7 +10,7 @@ from tests.detector.feeding import START, by_time, changes, detector, feed, judg
 def test_windows_agree_with_pandas_and_empty_ones_are_skipped():
     times = np.cumsum(np.random.default_rng(0).choice([0, 7, 25, 60, 200, 900], 400)).tolist()
     rows, watcher = steady("s", times), detector(window={"size": "5m", "step": "1m"})
-    outcomes = feed(watcher, rows, True), watcher.flush(scores=True)
+    outcomes = feed(watcher, rows, "views"), watcher.flush(scores="views")
     series = pd.Series([values["x"] for *_, values in rows], pd.to_datetime(np.add(times, START), unit="s"))
     steps = series.resample("1min", label="right").agg(["sum", "count"])
     used, windows = steps["count"] > 0, steps.rolling(5, min_periods=1).sum()
