@@ -2,7 +2,7 @@
 
 import math
 
-from streamdetect.core.elementary import exp, log
+from streamdetect.core.elementary import clip, exp, log
 from streamdetect.core.jit import Floats, Record, kernel, record, routine
 from streamdetect.core.kde import log_kernel_sum, nearest, squared_distances
 from streamdetect.core.reservoir import SPARE, age, free_place, join, thin
@@ -105,7 +105,7 @@ def is_another_mode(reservoir: Record, value: float, before: float) -> bool:
     near, between, total, quarter = 0.0, 0.0, 0.0, abs(value - before) / 4
     for place in range(POINTS):
         point, weight = reservoir.points[place], reservoir.weights[place]
-        near += weight if abs(point - value) <= min(quarter, 4 * reservoir.radius) else 0.0
+        near += weight if abs(point - value) <= clip(4 * reservoir.radius, quarter / 2, quarter) else 0.0
         between += weight if abs(point - (value + before) / 2) < quarter else 0.0
         total += weight
     return near >= max(FAMILIAR, FAMILIAR_SHARE * total) and between <= VALLEY * near
