@@ -21,7 +21,7 @@ Records: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 # Kernels never allocate, so reference counts on their arrays would only cost time.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -62,9 +62,9 @@ def compile_for(function: Function, *examples: Any) -> Function:
     # Numba's cache notices edits to the function's own file only, so its name has to speak for the others.
     function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder is writable
-        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with numba.core.event.install_listener("numba:compile", _Announcer(dispatcher)):
         return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
