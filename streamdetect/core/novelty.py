@@ -79,11 +79,11 @@ def set_bandwidth(
     if not rules.cross_validate or reviews == 0:
         reservoir.stretch = 1.0
     elif reviews % REVIEWS_BETWEEN_TRIALS == 2:
-        best, stretch = -math.inf, NARROWEST_TRIAL
-        while stretch < WIDEST_TRIAL:
-            likelihood = _held_out_likelihood(reservoir, stretch * rule, epanechnikov, scratch[:POINTS])
-            best, reservoir.stretch = (likelihood, stretch) if likelihood > best else (best, reservoir.stretch)
-            stretch *= TRIAL_STEP
+        best, trial = -math.inf, NARROWEST_TRIAL * rule
+        while trial < WIDEST_TRIAL * rule:  # a fixed count would be unrolled, and add a third to the compilation
+            likelihood = _held_out_likelihood(reservoir, trial, epanechnikov, scratch[:POINTS])
+            best, reservoir.stretch = (likelihood, trial / rule) if likelihood > best else (best, reservoir.stretch)
+            trial *= TRIAL_STEP
     reservoir.bandwidth = rules.bandwidth if rules.bandwidth else reservoir.stretch * rule
 
 
