@@ -3,6 +3,7 @@
 There is no fast-math and no call into the platform's maths library, so every CPU gives the same bits.
 """
 
+import gc
 import hashlib
 import logging
 from collections.abc import Callable
@@ -65,8 +66,14 @@ def compile_for(function: Function, *examples: Any) -> Function:
         dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder is writable
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    with numba.core.event.install_listener("numba:compile", _Announcer(dispatcher)):
-        return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+    collecting = gc.isenabled()
+    gc.disable()  # the compiler makes many objects and little garbage
+    try:
+        with numba.core.event.install_listener("numba:compile", _Announcer(dispatcher)):
+            return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
