@@ -27,24 +27,24 @@ class Temper(NamedTuple):
     """After this many readings the threshold is still twice its final value."""
 
 
-_LEVEL = (4.1, 0.2, 1.3, 0.28, 100_000, 40)
+_LEVEL = (4.1, 0.3, 1.1, 0.25, 100_000, 60)
 _LOCAL = (3.6, 0.15, 2.3, 2.1, 35_000, 60)
-_WINDOW = (4.6, 0.5, 0.7, 0.85, 100_000, 40)
+_WINDOW = (4.7, 0.4, 1.0, 1.5, 100_000, 40)
 _LONG = (4.3, 0.2, 0.8, 1.0, 100_000, 40)
 _SPREAD = (4.2, 0.0, 0.8, 10.0, 1_700, 60)
-_NOVELTY = (2.9, 0.2, 0.45, 1.25, 100_000, 500)
+_NOVELTY = (2.6, 0.2, 0.45, 1.15, 400_000, 200)
 
 _TEMPERS = {
-    "value": Temper(7.0, *_LEVEL),
+    "value": Temper(7.1, *_LEVEL),
     "change": Temper(6.9, *_LOCAL),
     "context": Temper(8.8, *_LOCAL),
     "context_mean": Temper(8.5, *_WINDOW),
-    "mean": Temper(5.7, *_WINDOW),
+    "mean": Temper(5.8, *_WINDOW),
     "spread": Temper(7.1, *_SPREAD),
     "long_mean": Temper(7.2, *_LONG),
     "long_spread": Temper(6.7, *_LONG),
-    "density": Temper(8.5, *_NOVELTY),
-    "gap": Temper(23.0, *_NOVELTY),
+    "density": Temper(8.6, *_NOVELTY),
+    "gap": Temper(25.0, *_NOVELTY),
     "relation": Temper(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60),
     "agreement": Temper(5.2, 6.0, 0.1, 0.8, 1.0, 8_000, 60),
 }
