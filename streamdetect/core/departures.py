@@ -21,6 +21,8 @@ from streamdetect.core.views import (
     VALUE,
 )
 
+FAR = 5.0  # deviations
+
 _SPREADS = 1 << SPREAD | 1 << LONG_SPREAD
 _SLOPES = 1 << SLOPE | 1 << LONG_SLOPE
 _COUNTS = 1 << COUNT | 1 << LONG_COUNT
@@ -47,10 +49,20 @@ def is_unwanted(model: Record, look: Record, rules: Record, view: int) -> bool:
     """Whether the departure is in a direction that does not matter, or too small to."""
     if 1 << view & _COUNTS:
         return False
+    if rules.direction and 1 << view & (1 << CHANGE | _SPREADS | _SLOPES) and _is_rebound(model, look, rules.direction):
+        return True
     seen, usual = seen_and_usual(model, look, view)
     seen, usual = restore(model.origin + seen, rules.exponent), restore(model.origin + usual, rules.exponent)
     least = max(rules.min_deviation, rules.min_fraction * abs(usual))
     return bool(rules.direction * (seen - usual) < 0 or abs(seen - usual) < least)
+
+
+@kernel
+def _is_rebound(model: Record, look: Record, direction: float) -> bool:
+    """Whether the channel has lately gone far the way that does not matter. Its return then does not either."""
+    up, down = look.highest - model.gaussians.centre[VALUE], model.gaussians.centre[VALUE] - look.lowest
+    wanted, other = (up, down) if direction > 0 else (down, up)
+    return bool(other > max(wanted, FAR * look.deviation[VALUE]))
 
 
 @routine

@@ -42,7 +42,7 @@ def measure(model: Record, look: Record, panes: Floats, rules: Record, features:
     bins = bins_at(model.profiles, rules, time, weekly)
     look.bins[0], look.bins[1], look.bins[2] = bins
     seasonal, look.season = seasonal_level(model.profiles, bins, look.tamed)
-    look.excursion = short.high + short.low - 2 * short.mean
+    look.excursion, look.lowest, look.highest = short.high + short.low - 2 * short.mean, long.low, long.high
     look.feature[VALUE], look.feature[CHANGE] = value, value - next_value(model.forecast)
     look.feature[CONTEXT] = value - seasonal
     look.feature[CONTEXT_MEAN] = model.residual + RESIDUAL_RATE * (look.tamed - seasonal - model.residual)

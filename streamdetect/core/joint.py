@@ -22,6 +22,7 @@ LEAST_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST = 4.0  # standardised values, and the distance for each channel, when the covariance is learned
 FARTHEST = 30.0
+SKEW = 1.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
 SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
 SETTLED = 32  # readings, and two more for each channel, before the covariance is of use
 
@@ -127,9 +128,9 @@ def learn_joint(
 
 
 @routine
-def review_joint(joint: Record, model: Record, in_incident: bool, time: int) -> None:
+def review_joint(joint: Record, model: Record, width: int, in_incident: bool, time: int) -> None:
     views = 1 << RELATION | 1 << AGREEMENT
     review_peaks(model.calibration, views, max(time - joint.reviewed, 0))
     joint.reviewed = time
     if not in_incident:
-        set_sensitivities(model.calibration, model.gaussians, views, 1, 0.0)
+        set_sensitivities(model.calibration, model.gaussians, views, 1, SKEW / width)

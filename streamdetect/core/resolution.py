@@ -19,9 +19,16 @@ def _step_with(resolution: Record, value: float) -> float:
 @kernel
 def least_deviation(resolution: Record, value: float, level: float) -> float:
     """The floor under every standard deviation of the channel."""
+    step = _step_with(resolution, value)
     if resolution.changes < CHANGES_TO_LEARN:
-        return max(LEVEL_SHARE * abs(level), TINY)
-    return max(STEP_SHARE * _step_with(resolution, value), TINY)
+        return max(LEVEL_SHARE * abs(level), STEP_SHARE * step if _is_last_digit(step, level) else TINY)
+    return max(STEP_SHARE * step, TINY)
+
+
+@kernel
+def _is_last_digit(step: float, level: float) -> bool:
+    """Whether a steady channel's first move looks like the flicker of its display, as from 21 to 22."""
+    return min(abs(step - 1), abs(step - 0.5), abs(step - 0.1)) < 1e-5 and 10 * step <= abs(level)
 
 
 @kernel

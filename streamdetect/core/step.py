@@ -114,7 +114,7 @@ def learn(state: State, rules: Rules, desk: Desk, lead: int, change: int) -> Non
     if own.multivariate and len(channels) > 1:
         learn_joint(sensor.joint, channels[0].model, looks, factors, own, held, desk.scratch)
         if sensor.steps % BLOCK == 0:
-            review_joint(sensor.joint, channels[0].model, incident.open, time)
+            review_joint(sensor.joint, channels[0].model, len(channels), incident.open, time)
     for c in range(len(channels)):
         look, model, channel = looks[c], channels[c].model, rules.channels[channels[c].rules]
         if not look.present:

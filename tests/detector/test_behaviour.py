@@ -58,7 +58,7 @@ def test_one_step_of_a_coarse_sensor_is_nothing_and_many_are_something(rng):
 
 def test_a_lasting_shift_is_one_incident_and_then_normal(rng):
     values = rng.normal(size=4_000) + 12 * (np.arange(4_000) >= 1_500)
-    values[3_500] = 0
+    values[3_500] = 26
     alerts = detector().process(series(values)).alerts
     assert [alert.reason for alert in alerts if alert.reason] == ["new_normal", "recovered"]
     assert [seconds(alert.time) / MINUTE for alert in alerts if alert.status == "opened"] == [1_500, 3_500]

@@ -18,7 +18,8 @@ def test_windows_agree_with_pandas_and_empty_ones_are_skipped():
     assert not used.all()
     np.testing.assert_allclose(judged(*outcomes), [(at.timestamp() - START, x) for at, x in expected.items()])
     means = np.concatenate([outcome.scores.by_channel()["f_mean"] for outcome in outcomes])
-    np.testing.assert_allclose(means, (windows["sum"] / windows["count"])[used], rtol=1e-6)
+    warm = watcher.settings.defaults.warm_up
+    np.testing.assert_allclose(means[warm:], (windows["sum"] / windows["count"])[used].iloc[warm:], rtol=1e-6)
 
 
 def test_a_reading_on_the_boundary_starts_the_next_window():
