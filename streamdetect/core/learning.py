@@ -19,6 +19,7 @@ from streamdetect.core.window import load, push
 REACH = 3.4  # deviations
 INCIDENT_WEIGHT = 0.25  # of a value in the reservoir
 YOUNG_RADIUS = 6.0  # deviations, over the number of values: a few values leave wide gaps by chance
+SAME_CYCLE, NEAR_CYCLE = 0.0005, 0.02  # shares of its length
 CALM = 2.0  # deviations
 _OWN_VIEWS = (1 << RELATION) - 1
 
@@ -73,8 +74,11 @@ def learn_pane(
 
 @routine
 def _consider_cycle(model: Record, time: int, scratch: Floats) -> None:
-    period = find_cycle(model.search, time, scratch)
-    if period and period != model.profiles.period and not model.profiles.trusted >> CYCLIC & 1:
+    """A cycle that is in use gives way only to a closer measure of itself, from a longer stretch."""
+    longer, period = model.search.halvings > 0, find_cycle(model.search, time, scratch)
+    difference = abs(period - model.profiles.period)
+    closer = longer and SAME_CYCLE * period < difference < NEAR_CYCLE * period
+    if period and difference and (closer or not model.profiles.trusted >> CYCLIC & 1):
         model.profiles.period = period
         forget_season(model.profiles, CYCLIC)
 

@@ -46,7 +46,7 @@ _TEMPERS = {
     "density": Temper(8.6, *_NOVELTY),
     "gap": Temper(25.0, *_NOVELTY),
     "relation": Temper(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60),
-    "agreement": Temper(5.2, 6.0, 0.1, 0.8, 1.0, 8_000, 60),
+    "agreement": Temper(5.0, 6.0, 0.1, 0.8, 1.0, 8_000, 60),
 }
 _OPTIONAL = Temper(8.0, *_WINDOW)
 
