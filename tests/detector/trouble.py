@@ -35,6 +35,7 @@ def troubled(seed, length=600, disorder=True):
     for sensor, channels in (("tank", "a"), ("pump", "abc"), ("fan", "db")):
         values = 20 + rng.standard_normal((length, 1)) + rng.standard_normal((length, len(channels)))
         values[rng.integers(length // 4, length, 4), 0] += 90
+        values[length // 6 : length // 6 + 2, 0] += 30, 900
         values[rng.integers(length // 2, length) :, -1] += 15
         stuck, gap = rng.integers(length // 4, length // 2, 2)
         values[stuck : stuck + 45, 0] = values[stuck, 0]
