@@ -126,7 +126,7 @@ def _fall_silent(sensor: Record, cursor: Record, events: Records, last: int, tim
 
 
 @routine
-def _expire(sensor: Record, cursor: Record, events: Records, time: int) -> None:
+def resolve_all(sensor: Record, cursor: Record, events: Records, time: int) -> None:
     """Nothing else could resolve a forgotten sensor's incidents."""
     for track in range(len(TRACKS)):
         if _incident_on(sensor, track).open:
@@ -171,7 +171,7 @@ def attend(state: State, rules: Rules, desk: Desk) -> bool:
     if due > head.due:
         reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
     elif due == expiry and sensor.order.held == sensor.order.suspect and not sensor.window_open:
-        _expire(sensor, cursor, desk.events, max(time, sensor.order.judged))
+        resolve_all(sensor, cursor, desk.events, max(time, sensor.order.judged))
         return True
     elif due != silence or due == release:
         if not let_go(state, rules, desk, clock.front + DAY):
@@ -191,8 +191,10 @@ def let_go(state: State, rules: Rules, desk: Desk, horizon: int) -> bool:
     own, order = rules.sensors[sensor.rules], sensor.order
     if order.suspect:
         time = held_time(order, state.arena[queue_of(sensor, own)], own.capacity, 1 + sensor.width, order.held - 1)
-        plausible = order.newest == -NEVER or time - order.newest <= LONGEST_UNCONFIRMED_LEAP
+        before = order.doubted if 0 < order.doubted < time else order.newest
+        plausible = before == -NEVER or time - before <= LONGEST_UNCONFIRMED_LEAP
         if time <= horizon:
+            order.doubted = time
             _settle_suspect(sensor, state.stream[0].clock, desk, time, plausible or horizon < NEVER, -1)
     cursor.draining, cursor.until = True, NEVER
     return not order.suspect

@@ -16,6 +16,7 @@ from streamdetect.core.views import (
     LONG_SLOPE,
     LONG_SPREAD,
     MEAN,
+    RELATION,
     SLOPE,
     SPREAD,
     VALUE,
@@ -34,6 +35,8 @@ def seen_and_usual(model: Record, look: Record, view: int) -> tuple[float, float
     value, middle = look.feature[VALUE], look.feature[MEAN]
     if view == GAP:
         return value, float(model.reservoir.points[look.nearest])
+    if view == RELATION:
+        return value, value - look.misfit
     view = VALUE if view >= DENSITY else view
     feature, centre = look.feature[view], model.gaussians.centre[view]
     if view <= CONTEXT_MEAN:
@@ -69,7 +72,7 @@ def _is_rebound(model: Record, look: Record, direction: float) -> bool:
 def set_band(model: Record, look: Record, rules: Record, limit: float) -> None:
     """The values that the look's view would accept if it is abnormal and judges single values; else the narrowest."""
     view, abnormal = look.lens, look.strength >= limit
-    if not (abnormal and (view <= CONTEXT_MEAN or DENSITY <= view <= GAP)):
+    if not (abnormal and (view <= CONTEXT_MEAN or DENSITY <= view <= RELATION)):
         view, narrowest = VALUE, math.inf
         for each in range(CONTEXT + 1):
             width = _reach(model, look, each, 1.0, limit) + _reach(model, look, each, -1.0, limit)
@@ -85,6 +88,8 @@ def set_band(model: Record, look: Record, rules: Record, limit: float) -> None:
 
 @kernel
 def _reach(model: Record, look: Record, view: int, side: float, limit: float) -> float:
+    if view == RELATION:
+        return float(look.leeway * limit)
     unit = model.reservoir.radius if view == GAP else look.deviation[VALUE if view == DENSITY else view]
     return float(unit * distance_for(model.calibration, view, 1.0 if view == GAP else side, limit))
 

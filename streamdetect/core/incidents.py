@@ -26,6 +26,8 @@ INCIDENT = record(
     critical="?",
     alerts="i4",
     channel="i4",  # the leading one
+    witness="i4",  # the channel that was last abnormal
+    unheard="i4",  # readings without it since
     twin="i4",  # tells apart incidents opened at the same time
     abnormal="i4",
     calm="i4",
@@ -71,6 +73,13 @@ def on_ordinary(incident: Record, time: int, hold_off: int) -> int:
     if incident.calm == 1:
         incident.ended = time
     return close(incident, incident.ended, RECOVERED) if incident.calm >= hold_off else NO_CHANGE
+
+
+@kernel
+def awaits_witness(incident: Record, heard: bool, patience: int) -> bool:
+    """Channels can come in separate messages, and one that lacks the abnormal channel is no sign of recovery."""
+    incident.unheard = 0 if heard else min(incident.unheard + 1, patience)
+    return bool(0 < incident.unheard < patience)
 
 
 @kernel

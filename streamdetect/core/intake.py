@@ -74,7 +74,8 @@ def derive(program: Records, channels: Records, looks: Records, stack: Floats) -
             for c in range(len(channels) if step.operation == CHANNEL else 0):
                 if channels[c].name == step.name:
                     fresh |= not math.isnan(looks[c].value)
-                    stack[depth] = channels[c].latest if math.isnan(looks[c].value) else looks[c].value
+                    last = math.nan if channels[c].outside else channels[c].latest
+                    stack[depth] = last if math.isnan(looks[c].value) else looks[c].value
             depth += 1
         else:
             last = stack[depth - 1]

@@ -76,11 +76,9 @@ def score_joint(joint: Record, model: Record, looks: Records, factors: Floats, s
 
 
 @routine
-def share_out(looks: Records, factors: Floats, view: int, scratch: Floats) -> float:
+def share_out(looks: Records, view: int) -> float:
     """Weigh each channel by its part in the view, and return the share of those whose departure is wanted."""
     wanted, total = 0.0, 0.0
-    if view == RELATION:
-        _weigh_misfits(looks, factors, scratch)
     for c in range(len(looks)):
         look = looks[c]
         part = look.weight if view == RELATION else _surprise(look)
@@ -90,23 +88,28 @@ def share_out(looks: Records, factors: Floats, view: int, scratch: Floats) -> fl
 
 
 @routine
-def _weigh_misfits(looks: Records, factors: Floats, scratch: Floats) -> None:
+def weigh_misfits(looks: Records, factors: Floats, scratch: Floats) -> None:
     """By how much the squared distance falls if the channel is left out: (Pz)² / P, where P is the precision."""
     width = len(looks)
     values, floors, pulls = scratch[:width], scratch[width : 2 * width], scratch[2 * width : 3 * width]
     _lay_out(looks, scratch, FARTHEST)
     precision_times(factors, values, floors)
     for c in range(width):
-        pulls[c], looks[c].weight = abs(values[c]), 0.0
+        pulls[c], looks[c].weight, looks[c].misfit = values[c], 0.0, 0.0
     for _ in range(min(width, SUSPECTS)):
         suspect = 0
         for c in range(width):
-            suspect = c if pulls[c] > pulls[suspect] else suspect
+            suspect = c if abs(pulls[c]) > abs(pulls[suspect]) else suspect
         if pulls[suspect] == 0:
             return
         for c in range(width):
             values[c] = 1.0 if c == suspect else 0.0 if _takes_part(looks[c], RELATION) else math.nan
-        looks[suspect].weight, pulls[suspect] = pulls[suspect] ** 2 / mahalanobis(factors, values, floors), 0.0
+        look, pull, precision = looks[suspect], pulls[suspect], mahalanobis(factors, values, floors)
+        look.misfit, look.leeway = (
+            look.deviation[VALUE] * pull / precision,
+            look.deviation[VALUE] / math.sqrt(precision),
+        )
+        look.weight, pulls[suspect] = pull * pull / precision, 0.0
 
 
 @routine

@@ -19,6 +19,7 @@ ORDER = record(
     leapt_from="i8",
     leapt_to="i8",
     strays="i8",
+    doubted="i8",  # a suspect that was refused only because nothing had followed it; or 0
 )
 
 
@@ -72,7 +73,7 @@ def contradicts(order: Record, lateness: int, suspect: int, time: int) -> bool:
 def move_on(order: Record, longest_gap: float, time: int) -> None:
     if order.newest != -NEVER and time - order.newest > FAR_GAPS * longest_gap > 0:
         order.leapt_from, order.leapt_to = order.newest, time
-    order.newest = time
+    order.newest, order.doubted = time, 0
 
 
 @kernel

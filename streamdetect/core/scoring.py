@@ -1,5 +1,6 @@
 """How unusual each view finds one channel's pane. Nothing here changes the model."""
 
+import math
 
 from streamdetect.core.calibration import strength_of, strongest
 from streamdetect.core.departures import is_unwanted
@@ -34,7 +35,7 @@ def set_distances(
 ) -> None:
     """The look's features must have been measured."""
     z, value, learned = look.z, look.feature[VALUE], rules.warm_up - OPENING
-    standardise(model.gaussians, look, 0, features, learned)
+    standardise(model.gaussians, look, 0, features, learned if model.count >= rules.warm_up else math.inf)
     look.gap, look.nearest = nearest_point(model.reservoir, value, scratch)
     # A value that is merely the most extreme so far is no anomaly, unless the Gaussian too finds it far out.
     new = novelty(model.reservoir, look.gap, rules.epanechnikov, scratch) if abs(z[VALUE]) > FAR_OUT else 0.0

@@ -31,6 +31,7 @@ SENSOR = record(
     window_end="i8",
     window_open="?",
     steps="i8",
+    learned="i8",  # panes, by the channel that has seen most
     joint=JOINT,
     order=ORDER,
     cadence=CADENCE,

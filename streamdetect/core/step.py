@@ -3,13 +3,22 @@
 import math
 
 from streamdetect.core.calibration import BLOCK, next_caution
-from streamdetect.core.departures import feature_in_units, set_band
+from streamdetect.core.departures import feature_in_units, is_unwanted, set_band
 from streamdetect.core.events import next_event, write_event, write_evidence
 from streamdetect.core.exchange import Desk
 from streamdetect.core.features import measure
-from streamdetect.core.incidents import NEW_NORMAL, NO_CHANGE, OPENED, POINT, close, on_abnormal, on_ordinary
+from streamdetect.core.incidents import (
+    NEW_NORMAL,
+    NO_CHANGE,
+    OPENED,
+    POINT,
+    awaits_witness,
+    close,
+    on_abnormal,
+    on_ordinary,
+)
 from streamdetect.core.jit import Floats, Record, Records, kernel, routine
-from streamdetect.core.joint import learn_joint, review_joint, score_joint, share_out
+from streamdetect.core.joint import learn_joint, review_joint, score_joint, share_out, weigh_misfits
 from streamdetect.core.learning import adopt, is_due_for_review, learn_pane, open_with, restart, review
 from streamdetect.core.opening import OPENING
 from streamdetect.core.scoring import set_distances, set_strength
@@ -43,17 +52,23 @@ def score(state: State, rules: Rules, desk: Desk) -> int:
             lead = c
     if lead >= 0 and own.multivariate and len(channels) > 1:
         factors = state.arena[factors_of(sensor, own)]
-        lead = _score_together(sensor, channels[0].model, looks, factors, lead, desk.scratch)
+        lead = _score_together(rules.channels, sensor, channels, looks, factors, lead, desk.scratch)
     cursor.strength = looks[lead].strength if lead >= 0 else 0.0
     return lead
 
 
 @routine
-def _score_together(sensor: Record, model: Record, looks: Records, factors: Floats, lead: int, scratch: Floats) -> int:
+def _score_together(
+    rules: Records, sensor: Record, channels: Records, looks: Records, factors: Floats, lead: int, scratch: Floats
+) -> int:
     """A channel that is abnormal by itself is the better explanation."""
-    strength, view = score_joint(sensor.joint, model, looks, factors, scratch)
+    strength, view = score_joint(sensor.joint, channels[0].model, looks, factors, scratch)
     if strength >= sensor.limit > looks[lead].strength:
-        strength *= math.sqrt(share_out(looks, factors, view, scratch))
+        if view == RELATION:
+            weigh_misfits(looks, factors, scratch)
+            for c in range(len(looks)):
+                looks[c].unwanted = is_unwanted(channels[c].model, looks[c], rules[channels[c].rules], RELATION)
+        strength *= math.sqrt(share_out(looks, view))
         for c in range(len(looks)):
             lead = c if looks[c].weight > looks[lead].weight else lead
         looks[lead].lens = view
@@ -68,11 +83,13 @@ def decide(state: State, rules: Rules, desk: Desk, lead: int) -> int:
     sensor, time, strength, look = state.sensors[cursor.slot], cursor.time, cursor.strength, desk.looks[lead]
     own, channels, incident = rules.sensors[sensor.rules], state.channels[channels_of(sensor)], sensor.behaviour
     if strength >= sensor.limit:
-        kind = kind_of(look.lens)
+        kind, incident.witness, incident.unheard = kind_of(look.lens), lead, 0
         onset = time if kind == POINT or look.lens >= RELATION else min(channels[lead].model.calm, time)
         change = on_abnormal(incident, time, onset, own.min_duration, kind, strength)
         if change == NO_CHANGE and incident.open and incident.age >= own.new_normal_after:
             change = close(incident, time, NEW_NORMAL)
+    elif awaits_witness(incident, not math.isnan(desk.looks[incident.witness].value), own.new_normal_after):
+        change = NO_CHANGE
     else:
         change = on_ordinary(incident, time, own.hold_off)
     if change != NO_CHANGE or len(desk.steps):
@@ -124,6 +141,7 @@ def learn(state: State, rules: Rules, desk: Desk, lead: int, change: int) -> Non
         else:
             panes = state.arena[panes_of(sensor, own, c)]
             learn_pane(model, look, panes, own, channel.features, incident.open, held, time, desk.scratch)
+        sensor.learned = max(sensor.learned, model.count)
         if is_due_for_review(model):
             review(model, own, channel, sensor, time, desk.scratch)
     if change == NEW_NORMAL:

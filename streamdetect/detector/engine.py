@@ -12,6 +12,7 @@ import numpy as np
 
 from streamdetect.alerts import Alert
 from streamdetect.core import exchange, loop
+from streamdetect.core.arrival import resolve_all
 from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, PROCESS, REJECTIONS, REPORTED, UNKNOWN, Batch, Desk
 from streamdetect.core.intake import STACK_SIZE
 from streamdetect.core.jit import compile_for
@@ -169,17 +170,25 @@ class Engine:
                     return outcome
                 if status == EXPIRED:
                     self.roster.forget(int(cursor["slot"]))
-                    self.roster.evicted += 1
             status = None
 
     def _admit(self, batch: Batch, sensors: Any, outcome: Outcome, desk: Desk) -> None:
         roster, cursor = self.roster, desk.cursor[0]
         row = int(cursor["row"])
         index, cells = batch.sensor[row], slice(batch.start[row], batch.start[row + 1])
-        name = sensors[index]
+        name, time = sensors[index], int(batch.time[row])
+
+        def evict(slot: int) -> None:
+            self._collect(outcome, desk)
+            cursor["slot"], sensor = slot, roster.sensors.rows[slot]
+            resolve_all(sensor, cursor, desk.events, max(time, sensor.order["judged"]))
+            self._collect(outcome, desk)
+            roster.forget(slot)
+
         if batch.slots[index] == roster.slots.get(name, batch.slots[index]):  # or else admitted earlier in this batch
             sent = zip(batch.names[batch.channel[cells]].tolist(), batch.value[cells].tolist(), strict=True)
-            reason = roster.admit(name, {roster.book.names[number] for number, value in sent if math.isfinite(value)})
+            channels = {roster.book.names[number] for number, value in sent if math.isfinite(value)}
+            reason = roster.admit(name, channels, time, evict)
             if reason:
                 self._collect(outcome, desk)
                 outcome.rejected.append((row, reason))

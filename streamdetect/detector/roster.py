@@ -3,7 +3,7 @@
 Slots are in order of admission and are never reused, so no result depends on when the gaps are closed up.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,8 @@ class Roster:
         block = self.arena.rows[sensor["block"] :]
         return block[:queue].reshape(-1, 1 + width), block[queue:panes], block[panes:factors].reshape(-1, width, width)
 
-    def admit(self, name: str, channels: Iterable[str]) -> str | None:
-        """Give the sensor, and any of these channels that it lacks, state; or say why not."""
+    def admit(self, name: str, channels: Iterable[str], time: int, evict: Callable[[int], None]) -> str | None:
+        """Give the sensor, and any of these channels that it lacks, state; or say why not. `evict` makes room."""
         slot, limits = self.slots.get(name), self.book.settings.limits
         profile = self.book.profile(name) if slot is None else self.profile(slot)
         known = [] if slot is None else self.channel_names(slot)
@@ -84,8 +84,9 @@ class Roster:
             len(self.slots) + (slot is None) > limits.max_sensors
             or self.live_channels + len(wanted) - len(known) > limits.max_channels
         ):
-            if not self._evict_newcomer(sparing=slot):
+            if (newcomer := self._stale_newcomer(time)) is None or newcomer == slot:
                 return "too_many_sensors" if slot is None else "too_many_channels"
+            evict(newcomer)
         if slot is None:
             self.place(self.enrol(name), profile, wanted)
         else:
@@ -136,17 +137,16 @@ class Roster:
         self.sensors.rows["alive"][slot] = False
         self.live_channels -= int(self.sensors.rows["width"][slot])
         del self.slots[self.names[slot]]
+        self.evicted += 1
 
-    def _evict_newcomer(self, sparing: int | None) -> bool:
-        """Make room by forgetting the oldest name that was only heard once or twice, unless that was lately."""
+    def _stale_newcomer(self, time: int) -> int | None:
+        """The oldest name that was only heard once or twice, unless that was lately."""
         sensors = self.sensors.rows
         while (slot := self._oldest_newcomer) < self.sensors.size:
             if sensors["alive"][slot] and sensors["cadence"]["gaps"][slot] < ESTABLISHED:
                 unheard = self.stream["clock"]["now"][0] - sensors["cadence"]["heard"][slot]
-                if slot == sparing or unheard < NEWCOMER_PATIENCE:
-                    return False
-                self.forget(slot)
-                self.evicted += 1
-                return True
+                # The stream's clock stands still while no sensor repeats itself.
+                older = time - max(sensors["first_time"][slot], sensors["order"]["newest"][slot])
+                return slot if max(unheard, older) >= NEWCOMER_PATIENCE else None
             self._oldest_newcomer += 1
-        return False
+        return None

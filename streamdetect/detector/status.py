@@ -56,7 +56,7 @@ def status_of(roster: Roster, slot: int) -> SensorStatus:
         if not own.ignore
     }
     learning = None
-    if (most := max(counts.values(), default=0)) < profile.rules.warm_up:
+    if (most := sensor["learned"]) < profile.rules.warm_up:
         unit = "readings" if isinstance(profile.rules.window, int) else "windows"
         learning = f"has learned from {most} of the {profile.rules.warm_up} {unit} it needs"
     hints = [
@@ -92,7 +92,7 @@ def census_of(roster: Roster) -> Census:
     warm_ups = roster.book.tables().sensors["warm_up"][sensors["rules"]]
     return Census(
         len(roster.slots),
-        int(np.count_nonzero(alive & (sensors["steps"] < warm_ups))),
+        int(np.count_nonzero(alive & (sensors["learned"] < warm_ups))),
         sum(int(np.count_nonzero(alive & sensors[track]["open"])) for track in TRACKS),
         roster.evicted,
         int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"]))),

@@ -165,3 +165,15 @@ def test_epsilon_is_the_alarm_rate_on_healthy_noise(channels):
 )
 def test_healthy_signals_are_quiet(rng, make, most):
     assert len(calls(make(rng, 100_000))) <= most
+
+
+@pytest.mark.parametrize(("least", "heard"), [(1, True), (4, False)])
+def test_a_broken_relation_is_measured_from_what_the_other_channel_predicts(rng, least, heard):
+    speed = np.sin(np.arange(3_000) / 5) * 5
+    power = speed + rng.normal(0, 0.05, 3_000)
+    power[2_500:2_600] += np.minimum(np.arange(100) / 10, 2.5)
+    found = calls(np.c_[speed, power], min_deviation=least, cycle="none", features=["value"], models=["multivariate"])
+    assert bool(found) == heard
+    for alert in found.values():
+        first = alert.channels[0]
+        assert abs(first.value - first.expected) >= least and not first.low < first.value < first.high

@@ -11,7 +11,7 @@ import pytest
 
 from streamdetect import Detector, InputError
 from streamdetect.detector import engine
-from tests.detector.feeding import START, changes, detector, feed, judged, minutes, readings, seconds, steady
+from tests.detector.feeding import START, by_time, changes, detector, feed, judged, minutes, readings, seconds, steady
 
 
 @pytest.mark.parametrize(
@@ -145,3 +145,30 @@ def test_a_value_out_of_range_is_reported_and_not_learned():
 def test_nothing_is_judged_during_maintenance():
     outcome = feed(detector(maintenance=[{"start": "01:00", "end": "02:00"}]), steady("s", minutes(0, 180)), True)
     assert [at for at, _ in judged(outcome)] == [*minutes(0, 60), *minutes(120, 180)]
+
+
+def test_a_derived_channel_is_not_made_from_a_value_out_of_range():
+    rows = steady("s", minutes(0, 300), "xy")
+    rows[200][2]["x"] = 65_535
+    watcher = detector(derived={"sum": "x + y"}, channels={"x": {"valid_range": [0, 100]}})
+    assert {alert.kind for alert in feed(watcher, rows).alerts} == {"out_of_range"}
+
+
+@pytest.mark.parametrize("options", [{}, {"min_duration": "3m"}])
+def test_a_fault_of_a_channel_that_comes_in_its_own_messages_is_one_incident(options):
+    slow, quick = steady("s", minutes(0, 400), "a"), steady("s", range(1, 400 * 60, 3), "b")
+    for _, _, values in slow[300:305]:
+        values["a"] += 500
+    alerts = feed(detector(**options), by_time(slow, quick)).alerts
+    assert changes(alerts) == [("s", "opened"), ("s", "resolved")]
+
+
+def test_an_incident_ends_even_if_its_channel_never_reports_again():
+    rows = [*steady("s", minutes(0, 200), "ab"), ("s", 200 * 60, {"a": 500}), *steady("s", minutes(201, 600), "b")]
+    assert changes(feed(detector(), rows).alerts) == [("s", "opened"), ("s", "resolved")]
+
+
+@pytest.mark.parametrize(("learned", "alerts"), [(79, 0), (80, 1)])
+def test_alerts_start_exactly_after_the_warm_up(learned, alerts):
+    rows = [*steady("s", minutes(0, learned)), ("s", learned * 60, {"x": 500})]
+    assert len(feed(detector(), rows).alerts) == alerts

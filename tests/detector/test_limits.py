@@ -83,3 +83,11 @@ def test_more_rejections_and_scores_than_the_core_can_report_in_one_go(sensors):
     outcome = feed(watcher, rows + [(name, -HOUR, x) for name, _, x in rows], True)
     assert outcome.rejected == [(row, "late") for row in range(70_000, 140_000)]
     assert sorted(outcome.scores.by_reading()["value"]) == sorted(x["x"] for *_, x in rows)
+
+
+def test_names_heard_once_give_way_even_if_they_hold_every_place_and_their_incidents_end():
+    watcher = detector(limits={"max_sensors": 2}, valid_range=[0, 100])
+    strays = [("a", 0, {"x": 500}), ("a", 1, {"x": 500}), ("b", 1, {"x": 20})]
+    alerts = feed(watcher, strays + steady("real", minutes(1, 200))).alerts
+    assert watcher.rejected == {"too_many_sensors": 60}
+    assert changes(alerts) == [("a", "opened"), ("a", "resolved")]

@@ -99,3 +99,11 @@ def test_a_quiet_sensors_held_readings_are_judged_as_the_stream_moves_on():
 def test_slow_sensors_are_not_suspected():
     outcome = feed(watcher := detector(), steady("monthly", range(0, 600 * DAY, 30 * DAY)), True)
     assert (len(judged(outcome)), watcher.rejected) == (20, {})
+
+
+def test_a_first_reading_from_1970_costs_one_reading_however_often_the_stream_is_flushed():
+    watcher = detector()
+    for row in steady("s", [-START, *minutes(0, 50)]):
+        feed(watcher, [row])
+        watcher.flush()
+    assert watcher.rejected == {"future": 1}
