@@ -1,12 +1,16 @@
 """Accuracy on NAB and SKAB, from your own clones of github.com/numenta/NAB and github.com/waico/SKAB."""
 
 import argparse
+from contextlib import AbstractContextManager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.timing import show
 from streamdetect import Detector, Settings, load_settings
+from streamdetect.core.views import USUAL_FEATURES, VIEWS
+from streamdetect.detector import rulebook
 from streamdetect.errors import InputError, StreamdetectError
 from streamdetect.evaluation.dataset import Dataset
 from streamdetect.evaluation.detections import Detections, gather
@@ -23,7 +27,7 @@ SKAB_FOLDERS = ("valve1", "valve2", "other")  # `anomaly-free` has no labels
 SKAB_TRAINING_ROWS = 400
 
 
-def nab(clone: Path) -> None:
+def nab(clone: Path, ablate: bool = False) -> None:
     defaults, files = Settings(), _files(clone, "*")
     dataset = Dataset(list(Recording(files, defaults).batches()))
     windows = read_windows(clone / "labels" / "combined_windows.json", dataset.names, defaults)
@@ -38,6 +42,15 @@ def nab(clone: Path) -> None:
     print(f"NAB, standard profile: {len(files)} files, {len(windows)} windows")
     show("defaults", f"{scores[usual]:.2f}", f"epsilon = {usual:g}")
     show("best single epsilon", f"{scores[best]:.2f}", f"epsilon = {best:g}, chosen on these labels")
+    for view in (*VIEWS[:USUAL_FEATURES], "density", "gap") if ablate else ():
+        with without(view):
+            show(f"without {view}", f"{score(usual):.2f}", "")
+
+
+def without(view: str) -> AbstractContextManager:
+    """Detectors made within it lack this view. No setting can drop just one."""
+    in_use = rulebook._views
+    return patch.object(rulebook, "_views", lambda *rules: in_use(*rules) & ~(1 << VIEWS.index(view)))
 
 
 def skab(clone: Path, config: Path) -> None:
@@ -67,6 +80,7 @@ def _detect(truth: Truth, settings: Settings) -> Detections:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("--nab", type=Path, metavar="CLONE")
+    parser.add_argument("--ablate", action="store_true", help="also score NAB without each view in turn")
     parser.add_argument("--skab", type=Path, metavar="CLONE")
     parser.add_argument("--skab-config", type=Path, default=PUMP_RIG, metavar="FILE", help="run beside the defaults")
     options = parser.parse_args()
@@ -74,7 +88,7 @@ if __name__ == "__main__":
         parser.error("give --nab, --skab or both")
     try:
         if options.nab:
-            nab(options.nab)
+            nab(options.nab, options.ablate)
         if options.skab:
             skab(options.skab, options.skab_config)
     except StreamdetectError as error:

@@ -48,4 +48,5 @@ def _start_again(roster: Roster, slot: int) -> None:
     sensor, channels = roster.sensors.rows[slot], roster.channels_of(slot)
     for part in ("model", "hold", "pane"):
         channels[part] = 0
-    sensor["steps"], sensor["window_open"], sensor["joint"] = 0, False, 0
+    for part in ("steps", "learned", "caution", "window_open", "joint"):
+        sensor[part] = 0

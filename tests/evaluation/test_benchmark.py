@@ -24,8 +24,10 @@ def test_nab_scores_one_window_of_two_as_fifty(tmp_path, capsys):
         windows[name] = [[f"{table['timestamp'][row]}.000000" for row in (700, 750)]]
     (tmp_path / "labels").mkdir()
     (tmp_path / "labels" / "combined_windows.json").write_text(json.dumps(windows))
-    accuracy.nab(tmp_path)
-    assert re.search(r"defaults +50\.00", capsys.readouterr().out)
+    accuracy.nab(tmp_path, ablate=True)
+    printed = capsys.readouterr().out
+    assert re.search(r"defaults +50\.00", printed)
+    assert re.search(r"without spread +50\.00", printed)
 
 
 def test_skab_leaves_out_the_training_rows_and_the_changepoints(tmp_path, capsys):
