@@ -24,7 +24,7 @@ def command(
 
     check_outputs([config], [file])
     settings = load_settings(config, overrides=overrides or ())
-    recorder = Recorder(file, settings)
+    recorder = Recorder(file, settings, following=follow)
     with connect(settings) as topics:
         topics.require(topics.input, "input_topic")
         recorder.save(streams.follow(topics, topics.input, from_start=True, until_end=not follow))

@@ -1,6 +1,5 @@
 """How unusual each view finds one channel's pane. Nothing here changes the model."""
 
-
 from streamdetect.core.calibration import strength_of, strongest
 from streamdetect.core.departures import is_unwanted
 from streamdetect.core.elementary import clip

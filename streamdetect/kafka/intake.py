@@ -1,6 +1,8 @@
 """Messages of the input topic become readings and dead letters, as a pure function of them and the settings."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +44,11 @@ class Batch:
 class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._decoder = MessageDecoder(settings)
+
+    @cached_property
+    def _decoder(self) -> MessageDecoder:
+        """Made when first needed: a restore with nothing to replay must not depend on a schema's file."""
+        return MessageDecoder(self._settings)
 
     def describe(self) -> dict[str, Any]:
         """The settings that a replay needs, without credentials."""
@@ -52,9 +58,13 @@ class Intake:
 
     @classmethod
     def as_described(cls, description: dict[str, Any], detection: Settings, current: Settings) -> Self:
-        """The intake of an earlier run, with today's credentials."""
-        kafka = {"input_topic": current.kafka.input_topic, "max_ahead": description["max_ahead"]}
+        """The intake of an earlier run, with today's credentials, and today's schema if its own file has gone."""
+        kafka = current.kafka.model_dump(include={"input_topic", "alert_topic", "dead_letter_topic", "group_id"})
+        kafka["max_ahead"] = description["max_ahead"]
         section = InputSettings.model_validate(description["input"]).model_copy(update=_secrets(current.input))
+        schemas = current.input.model_dump(include={"avro_schema", "schema_registry"})
+        if section.avro_schema and not os.path.isfile(section.avro_schema) and any(schemas.values()):
+            section = section.model_copy(update=schemas)
         return cls(Settings.model_validate({**detection.detection(), "input": section, "kafka": kafka}))
 
     def read(self, partition: int, messages: Messages) -> Batch:

@@ -11,10 +11,10 @@ from typing import BinaryIO
 
 import polars as pl
 
-from streamdetect.errors import ConfigError, InputError
+from streamdetect.errors import ConfigError, InputError, StreamdetectError
 from streamdetect.files import replacing
-from streamdetect.formats.messages import encode
-from streamdetect.kafka.clients import Messages
+from streamdetect.formats.messages import RegistryUnavailable, encode
+from streamdetect.kafka.clients import Disconnected, Messages
 from streamdetect.kafka.intake import Intake
 from streamdetect.replay.scores import spreadsheet_safe
 from streamdetect.settings import Settings
@@ -23,14 +23,21 @@ from streamdetect.settings import Settings
 class Recorder:
     """Decodes as a worker does, so that a replay needs no `[input]` section and sees the same readings."""
 
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, settings: Settings, *, following: bool = False) -> None:
         if not path.name.lower().endswith((".jsonl", ".ndjson", ".json", ".jsonl.gz", ".csv", ".parquet")):
             raise ConfigError(f"{path}: name the recording .jsonl, .jsonl.gz, .csv or .parquet")
-        self._path, self._intake = path, Intake(settings)
+        self._path, self._intake, self._following = path, Intake(settings), following
+        self._outage: StreamdetectError | None = None
         self.readings = 0
         self.rejected: Counter[str] = Counter()
 
     def save(self, polls: Iterable[dict[int, Messages]]) -> None:
+        """A recording that is `following` the topic has no end of its own, so an outage ends it and it is kept."""
+        self._write(polls)
+        if self._outage:
+            raise StreamdetectError(f"{self._outage}; {self._path} has the {self.readings:,} readings until then")
+
+    def _write(self, polls: Iterable[dict[int, Messages]]) -> None:
         suffix = self._path.suffix.lower()
         with replacing(self._path) as file:
             if suffix not in (".csv", ".parquet"):
@@ -59,11 +66,16 @@ class Recorder:
             )
 
     def _write_lines(self, polls: Iterable[dict[int, Messages]], file: BinaryIO | gzip.GzipFile) -> None:
-        for partition, messages in chain.from_iterable(poll.items() for poll in polls):
-            batch = self._intake.read(partition, messages)
-            self.readings += len(batch.readings)
-            self.rejected.update(letter.reason for letter in batch.dead_letters)
-            file.write(b"".join(line + b"\n" for line in encode(batch.readings)))
+        try:
+            for partition, messages in chain.from_iterable(poll.items() for poll in polls):
+                batch = self._intake.read(partition, messages)
+                self.readings += len(batch.readings)
+                self.rejected.update(letter.reason for letter in batch.dead_letters)
+                file.write(b"".join(line + b"\n" for line in encode(batch.readings)))
+        except (Disconnected, RegistryUnavailable) as outage:
+            if not (self._following and self.readings):
+                raise
+            self._outage = outage
         if not self.readings:
             causes = "".join(f"; {count:,} rejected as {reason}" for reason, count in self.rejected.items())
             raise InputError(f"the topic gave no readings, so {self._path} was not written{causes}")

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from functools import partial
 from pathlib import Path
 
 from streamdetect.errors import ConfigError
-from streamdetect.settings import load_settings
+from streamdetect.formats.messages import MessageDecoder
+from streamdetect.settings import Settings, load_settings
 
 log = logging.getLogger("streamdetect")
 _LOOK_SECONDS = 1.0
@@ -14,7 +14,7 @@ _LOOK_SECONDS = 1.0
 
 class ConfigWatch:
     def __init__(self, path: Path | None, overrides: list[str]) -> None:
-        self._path, self._load = path, partial(load_settings, path, overrides=overrides)
+        self._path, self._overrides = path, overrides
         self._loaded = self._seen = self._content()
         self.settings = self._load()
         self._next_look = 0.0
@@ -46,6 +46,11 @@ class ConfigWatch:
         self.settings = settings.model_copy(update=fixed)
         log.info("reloaded the settings")
         return True
+
+    def _load(self) -> Settings:
+        settings = load_settings(self._path, overrides=self._overrides)
+        MessageDecoder(settings)  # reads the schema, whose faults would otherwise end the worker
+        return settings
 
     def _content(self) -> bytes:
         try:
