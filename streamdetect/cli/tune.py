@@ -1,6 +1,5 @@
 """`streamdetect tune`: settings chosen from history."""
 
-import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -58,9 +57,7 @@ def command(
     if not output:
         sys.stdout.buffer.write(text.encode())
         return
-    with replacing(output) as file:
-        if config and config.is_file() and Path(file.name) != output:
-            shutil.copymode(config, file.name)  # it may hold credentials
+    with replacing(output, copying=config) as file:  # it may hold credentials
         file.write(text.encode())
     for line in (*choice.findings, "", f"Wrote {output}."):
         say(line)

@@ -131,6 +131,9 @@ def test_the_output_is_as_private_as_the_configuration(tmp_path):
     own.chmod(0o600)
     streamdetect("tune", tmp_path / "history.csv", "--config", own, "--output", tmp_path / "tuned.toml")
     assert (tmp_path / "tuned.toml").stat().st_mode & 0o777 == 0o600
+    own.chmod(0o644)
+    streamdetect("tune", tmp_path / "history.csv", "--config", own, "--output", tmp_path / "tuned.toml")
+    assert (tmp_path / "tuned.toml").stat().st_mode & 0o777 == 0o600
     assert "is an input" in streamdetect("tune", tmp_path / "history.csv", "-c", own, "-o", own, status=2).err
 
 
