@@ -108,11 +108,12 @@ def _settings_and_state(
     if not state:
         return load_settings(config, overrides=overrides), None
     from streamdetect.detector import Detector
+    from streamdetect.detector.reconfiguring import restart_notice
 
     detector = Detector.load(state)
     settings = load_settings(config, overrides=overrides, base=None if config else detector.settings.detection())
     if restarted := detector.reconfigure(settings):
-        say(f"The new settings restart {len(restarted):,} of the saved sensors, such as {restarted[0]}.")
+        say(restart_notice(restarted))
     return settings, detector
 
 

@@ -14,7 +14,7 @@ from streamdetect.alerts import Alert
 from streamdetect.core.exchange import PEEK, PROCESS
 from streamdetect.detector import probability, snapshot, storage
 from streamdetect.detector.engine import Engine, Outcome, Wanted
-from streamdetect.detector.reconfiguring import carry_over
+from streamdetect.detector.reconfiguring import carry_over, restart_notice
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
 from streamdetect.detector.times import instant, moment
@@ -108,12 +108,13 @@ class Detector:
         taken.evicted = 0
         return self._of(taken, Counter())
 
-    def absorb(self, other: "Detector") -> None:
-        """Take in a copy of another detector's sensors, in place of any of the same name."""
+    def absorb(self, other: "Detector") -> list[str]:
+        """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
         theirs = other._of(other._snapshot(), Counter())
-        theirs.reconfigure(self.settings)
+        restarted = theirs.reconfigure(self.settings)
         ours = self._snapshot(self._engine.roster.slots.keys() - theirs._engine.roster.slots.keys())
         self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
+        return restarted
 
     def to_bytes(self) -> bytes:
         return storage.encode(self._snapshot(), self.rejected)
@@ -122,8 +123,8 @@ class Detector:
     def from_bytes(cls, data: bytes, settings: Settings | None = None) -> Self:
         """The saved detector, with the settings it was saved with unless others are given."""
         detector = cls._of(*storage.decode(data))
-        if settings is not None:
-            detector.reconfigure(settings)
+        if settings is not None and (restarted := detector.reconfigure(settings)):
+            warnings.warn(restart_notice(restarted), stacklevel=2)
         return detector
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -35,12 +35,16 @@ def carry_over(old: Roster, settings: Settings) -> tuple[Roster, list[str]]:
     return new, restarted
 
 
+def restart_notice(names: list[str]) -> str:
+    return f"The new settings restart {len(names):,} of the saved sensors, such as {names[0]!r}."
+
+
 def _shape(roster: Roster, profile: Profile, channels: list[str]) -> list[object]:
     shape: list[object] = [getattr(profile.rules, key) for key in SENSOR_SHAPE]
     for name in channels:
         rules = roster.book.channel(profile, name)[1]
         shape += [profile.rules.derived.get(name), *(getattr(rules, key) for key in CHANNEL_SHAPE)]
-    return shape
+    return [set(each) if isinstance(each, tuple) else each for each in shape]  # a list's order means nothing
 
 
 def _start_again(roster: Roster, slot: int) -> None:

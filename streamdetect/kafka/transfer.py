@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from contextlib import closing
 
 from streamdetect.detector import Detector
+from streamdetect.detector.reconfiguring import restart_notice
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import Member
 from streamdetect.kafka.intake import Intake
@@ -29,7 +30,8 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
         parts = deque(_models(topics, recovery.task(partition, settings)) for partition in range(topics.partitions))
     while len(parts) > 1:  # in pairs, because absorbing copies both sides
         parts.append(parts.popleft())
-        parts[-1].absorb(parts.popleft())
+        if restarted := parts[-1].absorb(parts.popleft()):
+            log.warning("the partitions were saved with different settings. %s", restart_notice(restarted))
     [whole] = parts
     whole.reconfigure(whole.settings.model_copy(update={"limits": settings.limits}))  # not one partition's share
     return whole

@@ -149,3 +149,25 @@ def test_settings_with_no_room_for_what_is_held_are_refused_and_nothing_is_lost(
     assert watcher.to_bytes() == before
     watcher.flush()
     assert watcher.reconfigure(settings()) == []
+
+
+def test_the_order_of_a_list_is_no_change_of_shape():
+    watcher = trained(features=["value", "mean"])
+    reordered = settings(
+        features=["mean", "value"], seasons=["week", "day"], models=["kde", "multivariate", "gaussian"]
+    )
+    assert watcher.reconfigure(reordered) == []
+
+
+def test_absorbing_and_loading_tell_of_restarts(tmp_path):
+    wider = settings(sensors={"t": {"window": 100}})
+    assert Detector(wider).absorb(trained()) == ["t"]
+    trained().save(tmp_path / "state")
+    with pytest.warns(UserWarning, match="restart 1 of the saved sensors, such as 't'"):
+        Detector.load(tmp_path / "state", wider)
+
+
+def test_saving_keeps_a_private_file_private(tmp_path):
+    (tmp_path / "state").touch(0o600)
+    detector().save(tmp_path / "state")
+    assert (tmp_path / "state").stat().st_mode & 0o777 == 0o600

@@ -92,3 +92,10 @@ def test_a_gap_stops_the_worker_until_it_is_accepted(deploy, damage):
     log = deployment.command("run", "--accept-gap", "--until-end").stderr
     assert f"with {0 if damage is delete_snapshot else 12} sensors" in log
     deployment.wait_until_done()
+
+
+def test_seed_names_the_sensors_that_its_settings_restart(deploy, tmp_path):
+    deployment = deploy()
+    continued()[0].save(tmp_path / "state")
+    said = deployment.command("seed", tmp_path / "state", "--set", "sensors.pump-0.window=5").stderr
+    assert "learn anew: 'pump-0'" in said
