@@ -40,7 +40,7 @@ the table that each came from. An unknown key is an error that suggests the near
 
 | From strongest to weakest | Example |
 |---|---|
-| `--set`, on `replay` | `--set input.date_order=dmy` |
+| `--set`, on every command with `--config` except `check` | `--set input.date_order=dmy` |
 | The environment | `STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS=kafka:9092` |
 | The file | `[kafka]` `bootstrap_servers = "kafka:9092"` |
 

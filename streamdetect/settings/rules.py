@@ -65,7 +65,7 @@ class Maintenance(Section):
     """A stretch in which nothing is alerted or learned: once, between two dates, or daily, between two times."""
 
     start: datetime | time
-    """A date and time, or a time of day. Without a zone it is in the sensor's `timezone`."""
+    """A date and time, or a time of day. It is in the sensor's `timezone`, unless a date and time names a zone."""
     end: datetime | time
     """The same form as `start`. A time of day before `start` falls on the next day."""
     days: tuple[Weekday, ...] = ()
@@ -80,6 +80,8 @@ class Maintenance(Section):
                 raise ValueError("a single stretch must end after it starts, and takes no days")
         elif isinstance(self.start, datetime) or isinstance(self.end, datetime):
             raise ValueError("start and end must both be dates with times, or both times of day")
+        elif self.start.tzinfo or self.end.tzinfo:
+            raise ValueError("a time of day takes no zone; it is in the sensor's timezone")
         return self
 
 
@@ -101,7 +103,8 @@ class ChannelRules(Section):
     features: Annotated[tuple[Feature, ...], Field(min_length=1)] = USUAL_FEATURES
     """What is watched. `long_` features span eight windows."""
     bandwidth: Literal["auto", "cv"] | Positive = "auto"
-    """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the channel's units."""
+    """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the units of the
+    modelled value, which is after `counter` and `transform`."""
     stuck: bool = True
     """Report the channel when it holds one value for far longer than it normally does."""
     ignore: bool = False

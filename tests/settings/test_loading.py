@@ -47,6 +47,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_file(load, monke
         ('[defaults]\nwindow = { size = "5x" }', "defaults.window.size: '5x' is not a duration"),
         ('[defaults]\nwindow = { step = "5m" }', "defaults.window: needs size"),
         ('[defaults]\nmodels = ["kde", "gauss"]', "defaults.models[1]"),
+        ('[defaults]\nmaintenance = [{ start = "02:00Z", end = "03:00Z" }]', "takes no zone"),
         ("[defaults]\nepsilon 1", "line 2"),
         ("[defaults]".encode("utf-16"), "UTF-8"),
         ("[kafka]\nsasl_password = ['hunter2']", "kafka.sasl_password"),
