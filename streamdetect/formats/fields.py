@@ -10,6 +10,13 @@ from streamdetect.settings.input import InputSettings
 
 JOINER = "/"
 
+_GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+"
+# For each decimal mark, a number with or without thousands marks.
+NUMBER_SPELLING = {
+    ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
+    ",": rf"^[-+]?(?:\d*|{_GROUPED % '.'})(?:,\d*)?(?:[eE][-+]?\d+)?$",
+}
+
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())

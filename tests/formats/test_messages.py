@@ -6,7 +6,7 @@ import pytest
 
 from streamdetect.formats.messages import MessageDecoder, advice, encode
 from streamdetect.settings import load_settings
-from tests.formats.reading import NOON, SENT, decode, plain, settings
+from tests.formats.reading import NOON, SENT, decode, plain, recorded, recording_of, settings
 
 AT = '"timestamp": "2026-03-01T12:00:00Z"'
 EPOCH = 1772366400
@@ -181,3 +181,15 @@ def test_telegraf_and_connect_need_no_configuration():
     messages = [{"metrics": [metric("a", user=3)]}, {"schema": SCHEMA, "payload": {"sensor": "b", "v": 1}}]
     readings = decode(list(map(json.dumps, messages))).readings
     assert plain(readings) == [("cpu/cpu0/a", NOON, {"user": 3}), ("b", SENT, {"v": 1})]
+
+
+@pytest.mark.parametrize("text", ["1.234", "1.234.567", "1.234,5", "1 234,5", "1,234", "1.5", "0.123", "-1.234"])
+def test_a_decimal_comma_means_the_same_as_in_a_table(tmp_path, text):
+    using = settings(decimal=",")
+    table = recording_of(tmp_path, f"sensor;timestamp;v\na;{EPOCH};{text}\n", using)
+    assert plain(decode([f'{{"sensor": "a", {AT}, "v": "{text}"}}'], using).readings) == recorded(table)
+
+
+@pytest.mark.parametrize("message", [f'{{"sensor": "a", {AT}, "v": 1.234}}', f"a v=1.234 {EPOCH}"])
+def test_a_decimal_comma_is_only_for_text(message):
+    assert plain(decode([message], settings(decimal=",")).readings) == [("a", NOON, {"v": 1.234})]

@@ -25,6 +25,8 @@ Headers = Sequence[tuple[str, bytes | None]]
 
 _TIME_OF_DAY = re.compile(CLOCK)
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # where it cannot mark thousands
+_GIVEN_COMMA = re.compile(fields.NUMBER_SPELLING[","])
+_TO_POINT = str.maketrans(",", ".", ".' ")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
@@ -195,8 +197,8 @@ def _number(value: Any, comma: bool) -> float:
             return nan
         if value[0].isalpha():
             return _BOOLEANS.get(value.lower(), nan)
-        if "," in value and (comma or _DECIMAL_COMMA.fullmatch(value)):
-            value = value.replace(".", "").replace(",", ".")
+        if _GIVEN_COMMA.match(value.strip()) if comma else "," in value and _DECIMAL_COMMA.fullmatch(value):
+            value = value.translate(_TO_POINT)
     elif not isinstance(value, int | float | Decimal):
         return nan
     try:

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamdetect.errors import InputError
+from streamdetect.formats.fields import NUMBER_SPELLING
 from streamdetect.formats.reasons import quoted
 
 _MISSING = [
@@ -20,11 +21,6 @@ _SWITCHES = {"on": 1.0, "off": 0.0}
 _WITH_UNIT = r"^[-+]?(?:[\d.,' ]*\d( ?[%°]\S{0,2}| [^\d\s]\S{0,7})|\d+[.,]\d+([^\WEe\d_][\pL/²³]{0,4}))$"
 _ACCOUNTANTS_MINUS = r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$"
 _LIKE_A_VALUE = r"(?i)^\s*(?:[-+\u2212.,(]*\d[\d.,'\u2019\se+-]*\S{0,8}|true|false)\s*$"
-_GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+"
-_SPELLING = {
-    ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
-    ",": rf"^[-+]?(?:\d*|{_GROUPED % '.'})(?:,\d*)?(?:[eE][-+]?\d+)?$",
-}
 
 _PREFIXES = {"n": -9, "μ": -6, "m": -3, "": 0, "k": 3, "K": 3, "M": 6, "G": 9, "T": 12}
 
@@ -118,7 +114,7 @@ class NumberReader:
         return cells
 
     def _learn_mark(self, name: str, cells: pl.Series) -> None:
-        point, comma = (cells.str.contains(pattern) for pattern in _SPELLING.values())
+        point, comma = (cells.str.contains(pattern) for pattern in NUMBER_SPELLING.values())
         points, commas = (point & ~comma).sum(), (comma & ~point & cells.str.contains(",", literal=True)).sum()
         if name not in self.marks and points != commas and (point | comma).sum() * 2 >= len(cells) - 4:
             self.marks[name] = "." if points > commas else ","
@@ -143,7 +139,7 @@ class NumberReader:
         words = cells.str.to_lowercase()
         meanings = _BOOLEANS | (_SWITCHES if name in self._always else {})
         values = pl.select(
-            pl.when(cells.str.contains(_SPELLING[mark]))
+            pl.when(cells.str.contains(NUMBER_SPELLING[mark]))
             .then(digits.cast(pl.Float64, strict=False))
             .when(~cells.str.contains(r"^[^,]*,"))
             .then(cells.cast(pl.Float64, strict=False))
