@@ -8,6 +8,7 @@ from river.base import AnomalyDetector
 from streamdetect.detector import Detector
 from streamdetect.errors import InputError
 from streamdetect.settings import Settings
+from streamdetect.settings.input import InputSettings
 
 SENSOR = "river"
 
@@ -37,7 +38,7 @@ class Scorer(AnomalyDetector):
 
     def __init__(self, settings: Settings | None = None, time: str | None = None) -> None:
         self.settings, self.time = settings, time
-        self._detector, self._rows = Detector(settings), 0
+        self._detector, self._rows = Detector(self._own_settings()), 0
 
     def learn_one(self, x: dict[Any, Any]) -> None:
         values = {str(name): value for name, value in x.items()}
@@ -48,6 +49,12 @@ class Scorer(AnomalyDetector):
         values = {str(name): value for name, value in x.items()}
         time = self._rows if self.time is None else self._take_time(values)
         return 0.0 - math.log10(self._detector.probability(SENSOR, time, values))
+
+    def _own_settings(self) -> Settings | None:
+        """Row numbers are seconds, whatever `[input]` says of times."""
+        if self.settings is None or self.time is not None:
+            return self.settings
+        return self.settings.model_copy(update={"input": InputSettings()})
 
     def _take_time(self, values: dict[str, Any]) -> Any:
         if (time := values.pop(str(self.time), None)) is None:
@@ -64,4 +71,5 @@ class Scorer(AnomalyDetector):
         return self.__dict__ | {"_detector": self._detector.to_bytes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _detector=Detector.from_bytes(state["_detector"], state["settings"]))
+        self.__dict__.update(state)
+        self._detector = Detector.from_bytes(state["_detector"], self._own_settings())

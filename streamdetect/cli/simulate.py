@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from streamdetect.cli.options import check_outputs
 from streamdetect.errors import ConfigError
 from streamdetect.files import replacing
 
@@ -25,6 +26,7 @@ def command(
     piped, form = str(file) == "-", file.suffix.lower()
     if not piped and form not in (".csv", ".parquet"):
         raise ConfigError(f"{file}: the name must end in .csv or .parquet")
+    check_outputs([], [] if piped else [file])
     plant = simulate(weeks, seed, after)
     with nullcontext(sys.stdout.buffer) if piped else replacing(file) as stream:
         if form == ".parquet":

@@ -53,3 +53,7 @@ def test_the_command_writes_a_labelled_recording(tmp_path, name):
     recording, plant = Recording(tmp_path / name, plant_settings()), simulate(seed=2)
     assert recording.labels().cast({"label": pl.Int8}).equals(plant.readings.select("sensor", "timestamp", "label"))
     assert not recording.rejected
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    assert "folder is missing" in streamdetect("simulate", tmp_path / "no" / "plant.csv", status=2).err
