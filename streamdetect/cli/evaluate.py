@@ -10,7 +10,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import plain, say, show_notices
+from streamdetect.cli.terminal import plain, say, say_choices, show_notices
 from streamdetect.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
@@ -113,6 +113,7 @@ def load(
     rejected = [
         f"Left out {count:,} rows, such as {recording.examples[why]}" for why, count in recording.rejected.items()
     ]
-    for line in (*recording.choices[:20], *rejected, *(labels.notes if labels else ())):
+    say_choices(recording)
+    for line in (*rejected, *(labels.notes if labels else ())):
         say(line)
     return dataset, labels

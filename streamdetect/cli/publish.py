@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor
-from streamdetect.cli.terminal import say
+from streamdetect.cli.terminal import say, say_choices
 
 Partitions = Annotated[int | None, typer.Option(min=1, help="Create the input topic with this many, if it is missing.")]
 _USUAL_PARTITIONS = 6
@@ -30,8 +30,7 @@ def command(
     settings = load_settings(config, overrides=overrides or ())
     recording = Recording(files, settings, sensor=sensor)
     recording.load()
-    for choice in recording.choices[:20]:
-        say(choice)
+    say_choices(recording)
     with connect(settings) as topics:
         topics.ensure(topics.input, partitions or _USUAL_PARTITIONS)
         sent = sum(publish(topics, recording.batches(), speed))

@@ -12,7 +12,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import AlertPrinter, json_lines, say, show_notices
+from streamdetect.cli.terminal import AlertPrinter, json_lines, say, say_choices, show_notices
 from streamdetect.errors import StreamdetectError
 from streamdetect.files import replacing
 
@@ -51,8 +51,7 @@ def command(
 
     recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
     detector = _ready(recording, settings, saved)
-    for choice in recording.choices[:20]:
-        say(choice)
+    say_choices(recording)
 
     from streamdetect.replay import replay
     from streamdetect.replay.scores import writing_scores

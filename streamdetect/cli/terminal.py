@@ -12,9 +12,11 @@ import typer
 
 if TYPE_CHECKING:
     from streamdetect.alerts import Alert
+    from streamdetect.formats.recordings import Recording
 
 # Control characters, line separators, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_CHOICES = 20
 _HEADINGS = ("TIME (UTC)", "STATUS", "KIND", "SENSOR")
 _COLOURS = {"warning": "yellow", "critical": "red", "resolved": "green"}
 
@@ -27,6 +29,16 @@ def plain(text: str) -> str:
 def say(line: str = "") -> None:
     """One line for the user, on standard error."""
     print(plain(line), file=sys.stderr)
+
+
+def say_choices(recording: "Recording") -> None:
+    """How the files were read: the first lines, and every caution wherever it stands."""
+    shown = {*recording.choices[:_MOST_CHOICES], *recording.cautions.values()}
+    lines = [line for line in recording.choices if line in shown]
+    for line in lines:
+        say(line)
+    if more := len(recording.choices) - len(lines):
+        say(f"{more:,} more notes on how the files were read are not shown; `replay --summary` saves them all.")
 
 
 def show_notices() -> None:

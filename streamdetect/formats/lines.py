@@ -16,7 +16,7 @@ from streamdetect.formats import fields
 from streamdetect.formats.payloads import documents, line_protocol
 from streamdetect.formats.payloads.collector import Context
 from streamdetect.formats.payloads.reader import PayloadReader
-from streamdetect.formats.reasons import Unusable, listed, quoted
+from streamdetect.formats.reasons import Caution, Unusable, listed, quoted
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
@@ -70,7 +70,7 @@ def read_documents(
         notes.append(f"the time is in {listed(roles.time)}; {who}; the channels are {listed(sorted(channels))}")
         others = [name for name, key in roles.channels.items() if key not in (*named, *(roles.pair or ()))]
         if not roles.pair and (unused := [name for name in others if name not in channels]):
-            notes.append(f"left out for holding no numbers: {listed(unused)}")
+            notes.append(Caution(f"left out for holding no numbers: {listed(unused)}"))
 
 
 def _unfolded(messages: list[bytes]) -> pl.DataFrame:

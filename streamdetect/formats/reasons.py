@@ -43,6 +43,10 @@ class RegistryUnavailable(StreamdetectError):
     """The schema registry gave no answer. The messages may well be good: wait, and decode them again."""
 
 
+class Caution(str):
+    """A note that a file may have been misread, unlike those that say how it was read."""
+
+
 def advice(reason: str) -> str:
     """What a user can do about rejections for `reason`."""
     return _ADVICE.get(reason, "see the [input] settings")

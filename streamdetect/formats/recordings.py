@@ -11,7 +11,7 @@ import polars as pl
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
-from streamdetect.formats.reasons import advice, listed, quoted
+from streamdetect.formats.reasons import Caution, advice, listed, quoted
 from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, is_newest_first, renumber, take
 from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones
@@ -58,6 +58,8 @@ class Recording:
         self.examples: dict[str, str] = {}
         """For each reason in `rejected`, the first row that had it."""
         self.choices: list[str] = []
+        self.cautions: dict[str, str] = {}
+        """For each different caution, the first line of `choices` that gives it."""
         self.empty_spans: dict[str, tuple[int, int]] = {}
         """For each sensor, the times of the first and the last of its rows that had no value."""
 
@@ -69,7 +71,7 @@ class Recording:
                 raise InputError(f"there is no sensor {quoted(self._only)}, only {listed(list(self._sensors))}")
             for kind, names in (("sensors", self._sensors), ("channels", self._channels)):
                 if alike := fields.spelled_alike(names):
-                    self.choices.append(f"{listed(alike)} differ only in case or punctuation, and are separate {kind}")
+                    self._note(Caution(f"{listed(alike)} differ only in case or punctuation, and are separate {kind}"))
             self._loaded = True
 
     def batches(self) -> Iterator[Readings]:
@@ -123,10 +125,17 @@ class Recording:
             raise InputError(f"{source.name}: it has no data rows")
         if naive:
             zone = self._settings.defaults.timezone
-            source.notes.append(f"times name no clear zone, and are read in the sensor's timezone ({zone} by default)")
+            note = f"times name no clear zone, and are read in the sensor's timezone ({zone} by default)"
+            source.notes.append(Caution(note))
         self.rejected += rejected
         self.examples = examples | self.examples
-        self.choices += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
+        for note in dict.fromkeys(source.notes):
+            self._note(note, f"{source.name}: ")
+
+    def _note(self, note: str, prefix: str = "") -> None:
+        self.choices.append(line := prefix + str(note))
+        if isinstance(note, Caution):
+            self.cautions.setdefault(note, line)
 
     def _without_empty(self, rows: Rows) -> Rows:
         readings = rows.readings

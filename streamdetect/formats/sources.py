@@ -16,7 +16,7 @@ import polars as pl
 
 from streamdetect.errors import InputError
 from streamdetect.formats.lines import MAX_JSON_DOCUMENT, first_document, read_documents
-from streamdetect.formats.reasons import Unusable
+from streamdetect.formats.reasons import Caution, Unusable
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.delimited import delimited_tables
 from streamdetect.formats.tables.reader import read_table
@@ -104,5 +104,5 @@ class Source:
         if not (fitting := [name for match in matches for name in match.could_be_from_charset]):
             raise InputError("it is neither text, Parquet nor a workbook; if it is text, set encoding under [input]")
         if (encoding := min(fitting, key=_ENCODINGS.index)) != "utf_8":
-            self.notes.append(f"it is read as {encoding}; if names look wrong, set encoding under [input]")
+            self.notes.append(Caution(f"it is read as {encoding}; if names look wrong, set encoding under [input]"))
         return encoding

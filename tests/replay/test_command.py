@@ -165,3 +165,13 @@ def test_help_imports_neither_numba_nor_polars():
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "polars"}
+
+
+def test_many_files_hide_no_warning(run, tmp_path):
+    names = [f"{number}.csv" for number in range(30)]
+    for name in names:
+        table(name).head(20).write_csv(tmp_path / name)
+    with (tmp_path / names[-1]).open("a") as file:
+        file.write(f"29.CSV,{START},1\n29.csv,{START},#DIV/0!\n")
+    said = run(*names).stderr
+    assert all(part in said for part in ("10 more notes", "#DIV/0!", "differ only in case"))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.ahead import ahead
-from streamdetect.formats.reasons import Rejection, advice, listed, quoted
+from streamdetect.formats.reasons import Caution, Rejection, advice, listed, quoted
 from streamdetect.formats.rows import Rows, without_missing
 from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
@@ -116,7 +116,7 @@ class TableReader:
         if ignored := [name for name in layout.ignored if not name.startswith("column ")]:
             notes.append(ignoring(ignored))
         if unused := [name for name in unused if not name.startswith("column ")]:
-            notes.append(f"left out for holding no numbers: {listed(unused)}")
+            notes.append(Caution(f"left out for holding no numbers: {listed(unused)}"))
         if "," in numbers.marks.values():
             notes.append("numbers have a decimal comma")
         if numbers.units:
@@ -126,7 +126,9 @@ class TableReader:
         for name, count in numbers.unread.most_common(5):
             example = quoted(numbers.examples[name])
             notes.append(
-                f"{quoted(name)} is read as missing where it is not a number, as in {example} ({count:,} in all)"
+                Caution(
+                    f"{quoted(name)} is read as missing where it is not a number, as in {example} ({count:,} in all)"
+                )
             )
         return notes
 
