@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import msgspec
 import numpy as np
 import polars as pl
@@ -14,7 +16,9 @@ from numpy.typing import NDArray
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.reasons import quoted
-from streamdetect.formats.times import DAY, NUMERIC, UNREADABLE, read_times
+from streamdetect.formats.sources import encoding_of
+from streamdetect.formats.tables.delimited import sniff
+from streamdetect.formats.times import DAY, UNREADABLE, read_times, spelling
 from streamdetect.formats.zones import Zones
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
@@ -30,19 +34,25 @@ def read_windows(path: Path, sensors: list[str], settings: Settings) -> pl.DataF
         known = set(sensors)
         windows = [
             (sensor, start, end)
-            for named, start, end in _entries(str(charset_normalizer.from_bytes(path.read_bytes()).best() or ""))
+            for named, start, end in _entries(_text(path.read_bytes(), settings.input.encoding))
             for sensor in ([_sensor(named, known)] if named else sensors)
         ]
         if not windows:
             raise InputError("it holds no windows")
         names, starts, ends = zip(*windows, strict=True)
-        whole_days = np.array([_is_date(end) for end in ends])
+        whole_days = np.array([_is_date(end, settings.input.time_format) for end in ends])
         first, last = _times(names, starts, 0, settings), _times(names, ends, whole_days * (DAY - 1), settings)
         if len(backwards := np.flatnonzero(last < first)):
             raise InputError(f"the window that starts at {quoted(str(starts[backwards[0]]))} ends before that")
-    except (OSError, csv.Error, msgspec.DecodeError, InputError) as error:
+    except (OSError, UnicodeError, csv.Error, msgspec.DecodeError, InputError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     return pl.DataFrame({"sensor": names, "start": first, "end": last})
+
+
+def _text(data: bytes, given: str | None) -> str:
+    """The recording's encoding need not be this file's, so it only takes the place of a guess at a code page."""
+    found = encoding_of(data) or "cp1252"
+    return data.decode(given if given and found == "cp1252" else found)
 
 
 def _entries(text: str) -> list[tuple[Any, Any, Any]]:
@@ -53,8 +63,8 @@ def _entries(text: str) -> list[tuple[Any, Any, Any]]:
         if isinstance(rows, dict):
             return [(sensor, start, end) for sensor, own in rows.items() for start, end in own]
     else:
-        separator = max(",;\t|", key=text.partition("\n")[0].count)
-        table = csv.DictReader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, restkey="")
+        lines = list(io.StringIO(text, newline=None))
+        table = csv.DictReader(lines, delimiter=sniff(lines, "".join(lines[:1])), skipinitialspace=True, restkey="")
         rows = [row for row in table if any(row.values())]
     names = {name for row in rows for name in row}
     sensor, start, end = (fields.usual(names, usual) for usual in (fields.SENSOR + fields.MAYBE_SENSOR, _START, _END))
@@ -69,9 +79,12 @@ def _sensor(named: Any, known: set[str]) -> str:
     return name if name in known or (stem := Path(name.removesuffix(".gz")).stem) not in known else stem
 
 
-def _is_date(spelled: Any) -> bool:
+def _is_date(spelled: Any, time_format: str | None) -> bool:
     text = str(spelled).strip()
-    return not NUMERIC.fullmatch(text) and len(text) <= len("2026-03-01") and ":" not in text
+    if time_format and not re.search("%[HIXc]", time_format):
+        with suppress(ValueError, re.error):
+            return bool(datetime.strptime(text, time_format))
+    return bool((parts := spelling(text)) and not parts["H"])
 
 
 def _times(sensors: Any, spelled: Any, later: Any, settings: Settings) -> NDArray[np.int64]:

@@ -35,6 +35,11 @@ _HEAD = 2**18
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|lp|line|parquet|pq|xlsx|xls|ods))?(\.gz)?$", re.I)
 
 
+def encoding_of(text: bytes) -> str | None:
+    matches = charset_normalizer.from_bytes(text, cp_isolation=_ENCODINGS, threshold=1)
+    return min((name for match in matches for name in match.could_be_from_charset), key=_ENCODINGS.index, default=None)
+
+
 class Source:
     def __init__(self, path: str, settings: InputSettings, sensor: str | None, label: str | None) -> None:
         self._path, self._settings, self._label = path, settings, label
@@ -100,9 +105,8 @@ class Source:
     def _encoding_of(self, head: bytes) -> str:
         while head[-1:] >= b"\x80":  # do not end inside a character
             head = head[:-2]
-        matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1)
-        if not (fitting := [name for match in matches for name in match.could_be_from_charset]):
+        if not (encoding := encoding_of(head)):
             raise InputError("it is neither text, Parquet nor a workbook; if it is text, set encoding under [input]")
-        if (encoding := min(fitting, key=_ENCODINGS.index)) != "utf_8":
+        if encoding != "utf_8":
             self.notes.append(Caution(f"it is read as {encoding}; if names look wrong, set encoding under [input]"))
         return encoding

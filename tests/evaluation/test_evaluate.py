@@ -4,7 +4,9 @@ import sys
 import polars as pl
 import pytest
 
+from streamdetect import Settings
 from streamdetect.detector import VIEWS
+from streamdetect.evaluation.windows import read_windows
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import START, STEP, noise
 
@@ -62,8 +64,24 @@ def test_windows_in_each_form_equal_the_column(saved, tmp_path, text):
     assert evaluated(saved(PUMP.drop("label")), "--labels", tmp_path / "windows") == evaluated(saved(PUMP))
 
 
-def test_windows_without_a_zone_are_in_the_sensors_and_a_date_is_the_whole_day(saved, tmp_path):
-    (tmp_path / "windows").write_text("start,end\n2026-01-02,2026-01-02")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("row", ["{};{};{};leak, then fire", "{},{},{},leak; then fire", "{}\t{}\t{}\ta, b; c"])
+def test_windows_are_read_as_people_save_them(tmp_path, encoding, row):
+    lines = [row[2].join(["sensor", "start", "end", "why"]), row.format("Kühler", START, START + 1), ""]
+    (tmp_path / "windows").write_bytes("\r\n".join(lines).encode(encoding))
+    windows = read_windows(tmp_path / "windows", ["Kühler"], Settings())
+    assert windows.rows() == [("Kühler", START * 10**6, (START + 1) * 10**6)]
+
+
+def test_a_date_in_the_recordings_own_format_is_the_whole_day(tmp_path):
+    (tmp_path / "windows").write_text(f"start,end\n2026 001,2026 001\n{START},{START}")
+    windows = read_windows(tmp_path / "windows", ["pump"], Settings.model_validate({"input": {"time_format": "%Y %j"}}))
+    assert (windows["end"] - windows["start"]).to_list() == [86_400 * 10**6 - 1, 0]
+
+
+@pytest.mark.parametrize("day", ["2026-01-02", "02 Jan 2026", '"January 2, 2026"'])
+def test_windows_without_a_zone_are_in_the_sensors_and_a_date_is_the_whole_day(saved, tmp_path, day):
+    (tmp_path / "windows").write_text(f"start,end\n{day},{day}")
     [event] = evaluated(saved(PUMP), "--labels", tmp_path / "windows", "--set", "defaults.timezone=Asia/Tokyo")[
         "events"
     ]
