@@ -1,9 +1,8 @@
 """Between Python's times and the core's microseconds."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
+from streamdetect.formats.times import MICROSECOND, UTC_EPOCH, micros_of
 
 
 def micros(length: timedelta) -> int:
@@ -12,8 +11,8 @@ def micros(length: timedelta) -> int:
 
 def instant(moment: datetime, zone: tzinfo) -> int:
     """`zone` is for a moment that has none."""
-    return micros((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - EPOCH)
+    return micros_of(moment if moment.tzinfo else moment.replace(tzinfo=zone))
 
 
 def moment(time: int) -> datetime:
-    return EPOCH + MICROSECOND * time
+    return UTC_EPOCH + MICROSECOND * time

@@ -10,8 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from streamdetect.detector import Detector, Outcome, Wanted
-from streamdetect.formats.recordings import BATCH_CELLS
-from streamdetect.formats.rows import concatenate, starts, take
+from streamdetect.formats.rows import concatenate, in_batches, starts, take
 from streamdetect.readings import Readings
 
 Rows = NDArray[np.int64]
@@ -64,9 +63,8 @@ class Dataset:
         return float(np.diff(self.time)[rows[1:] & (np.diff(self.sensor) == 0)].sum() / 86_400e6)
 
     def run(self, detector: Detector, *, scores: Wanted = False) -> Iterator[Outcome]:
-        step = max(1, len(self) * BATCH_CELLS // len(self.readings.value))
-        for first in range(0, len(self), step):
-            yield detector.process(take(self.readings, slice(first, first + step)), scores=scores)
+        for batch in in_batches(self.readings):
+            yield detector.process(batch, scores=scores)
         yield detector.flush(scores=scores)
 
     def channels(self) -> Iterator[Channel]:

@@ -12,13 +12,12 @@ from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
 from streamdetect.formats.reasons import Caution, advice, listed, quoted
-from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, is_newest_first, renumber, take
+from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, in_batches, is_newest_first, renumber
 from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
-BATCH_CELLS = 2**18
 _HOPELESS = 100_000  # faulty rows, with none usable
 
 FilePath = str | os.PathLike[str]
@@ -80,9 +79,7 @@ class Recording:
         self.cells_given = 0
         batches = self._readings.read(list(self._sensors), list(self._channels))
         for readings in map(combine_neighbours, batches) if self._partial else batches:
-            step = max(1, len(readings) * BATCH_CELLS // len(readings.value))
-            for first in range(0, len(readings), step):
-                batch = take(readings, slice(first, first + step))
+            for batch in in_batches(readings):
                 self.cells_given += len(batch.value)
                 yield batch
 

@@ -1,6 +1,6 @@
 """Readings on their way in, and the few things that are done to a batch of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from streamdetect.formats.reasons import Rejection
 from streamdetect.readings import Readings
+
+BATCH_CELLS = 2**18
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,12 @@ def take(readings: Readings, rows: NDArray[Any] | slice) -> Readings:
     return Readings(
         readings.sensors, sensor, time, start, readings.channels, readings.channel[cells], readings.value[cells]
     )
+
+
+def in_batches(readings: Readings) -> Iterator[Readings]:
+    """Consecutive rows, about BATCH_CELLS values at a time."""
+    step = max(1, len(readings) * BATCH_CELLS // len(readings.value))
+    return (take(readings, slice(first, first + step)) for first in range(0, len(readings), step))
 
 
 def concatenate(parts: Sequence[Readings]) -> Readings:

@@ -16,11 +16,11 @@ from streamdetect.settings.input import DateOrder, InputSettings, TimeUnit
 UNREADABLE = np.iinfo(np.int64).min
 SECOND, MINUTE, HOUR, DAY = 10**6, 60 * 10**6, 3_600 * 10**6, 86_400 * 10**6
 EPOCH = datetime(1970, 1, 1)
+UTC_EPOCH, MICROSECOND = EPOCH.replace(tzinfo=UTC), timedelta(microseconds=1)
 
 # The times, and which of them are naive.
 Times = tuple[NDArray[np.int64], NDArray[np.bool_]]
 
-_UTC_EPOCH, _MICROSECOND = EPOCH.replace(tzinfo=UTC), timedelta(microseconds=1)
 _EXCEL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet's days
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
@@ -63,7 +63,7 @@ def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
         found: list[Any] = [parsed[row] for row in rows]
         if issubclass(kind, datetime):
             naive[rows] = [moment.tzinfo is None for moment in found]
-            micros[rows] = list(map(_micros, found))
+            micros[rows] = list(map(micros_of, found))
         else:
             micros[rows] = from_numbers(np.array(found), settings.time_unit)
             naive[rows] = settings.time_unit == "excel"
@@ -76,7 +76,7 @@ def read_time(value: Any, settings: InputSettings) -> tuple[int, bool]:
         if not settings.time_format:
             return round(value * SECOND), False
     elif isinstance(moment := _parse(value, settings), datetime):
-        micros = _micros(moment)
+        micros = micros_of(moment)
         return micros if EARLIEST <= micros < LATEST else UNREADABLE, moment.tzinfo is None
     times, naive = read_times([value], settings)
     return int(times[0]), bool(naive[0])
@@ -138,8 +138,8 @@ def offset_of(text: str) -> int:
     return (int(hours) * HOUR + int(minutes) * MINUTE) * (-1 if text[0] == "-" else 1)
 
 
-def _micros(moment: datetime) -> int:
-    return (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // _MICROSECOND
+def micros_of(moment: datetime) -> int:
+    return (moment - (UTC_EPOCH if moment.tzinfo else EPOCH)) // MICROSECOND
 
 
 def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None:
@@ -212,8 +212,8 @@ def _zoned_iso(texts: Sequence[str]) -> Times | None:
     try:
         if set(map(itemgetter(13), texts)) != {":"}:
             return None
-        spans = map(sub, map(datetime.fromisoformat, texts), repeat(_UTC_EPOCH))
-        micros = np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(texts))
+        spans = map(sub, map(datetime.fromisoformat, texts), repeat(UTC_EPOCH))
+        micros = np.fromiter(map(floordiv, spans, repeat(MICROSECOND)), np.int64, len(texts))
     except (IndexError, TypeError, ValueError):
         return None
     return in_range(micros), np.zeros(len(texts), bool)

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdetect.formats.times import DAY, EPOCH, MINUTE
+from streamdetect.formats.times import DAY, EPOCH, MICROSECOND, MINUTE
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
@@ -73,7 +73,7 @@ class Zones:
 @lru_cache(maxsize=2**12)
 def _offsets(zone: str, quarter: int) -> tuple[int, ...]:
     wall = (EPOCH + timedelta(microseconds=quarter * _QUARTER)).replace(tzinfo=ZoneInfo(zone))
-    return tuple((wall.replace(fold=fold).utcoffset() or timedelta()) // timedelta(microseconds=1) for fold in (0, 1))
+    return tuple((wall.replace(fold=fold).utcoffset() or timedelta()) // MICROSECOND for fold in (0, 1))
 
 
 def _second_pass(clock: list[int]) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from streamdetect.alerts import Alert
 from streamdetect.kafka.clients import Offset, Record
+from streamdetect.kafka.clients.interface import Offsets
 from streamdetect.kafka.dead_letters import DeadLetter
 from streamdetect.kafka.topics import Topics
 
@@ -34,3 +35,9 @@ class Outbox:
             self.records.append(letter.record(self.topics.dead_letters, self.topics.input))
             self.rejected[letter.reason] += 1
             self.examples[letter.reason] = letter.detail
+
+
+def contents(outboxes: list[Outbox]) -> tuple[Iterable[Record], Offsets]:
+    """The records and offsets of one transaction for them all."""
+    records = (record for outbox in outboxes for record in outbox.records)
+    return records, {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from streamdetect.kafka.clients import Aborted, Member, Writer
 from streamdetect.kafka.monitor import Monitor
-from streamdetect.kafka.outbox import Outbox
+from streamdetect.kafka.outbox import Outbox, contents
 
 log = logging.getLogger("streamdetect")
 _TRANSACTION_BYTES = 8 << 20
@@ -42,10 +42,8 @@ class Transactions:
                     break
         if not (outboxes := list(self._sealed.values())):
             return True
-        records = (record for outbox in outboxes for record in outbox.records)
-        offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
         try:
-            self._writer.commit(records, offsets, self._member.fence())
+            self._writer.commit(*contents(outboxes), self._member.fence())
         except Aborted as reason:
             log.debug("a transaction will be tried again: %s", reason)
             self._monitor.aborted.inc()

@@ -10,6 +10,7 @@ from streamdetect.detector.reconfiguring import restart_notice
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import Member
 from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.parcels import Parcel
 from streamdetect.kafka.placement import Placement
 from streamdetect.kafka.recovery import Recovery
@@ -69,9 +70,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     with closing(client.writer(f"{kafka.group_id}.seed")) as writer, closing(client.member()) as member:
         if not _owns_all(member, topics.partitions, kafka.session_timeout.total_seconds()):
             raise taken
-        records = (record for outbox in outboxes for record in outbox.records)
-        offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
-        writer.commit(records, offsets, member.fence())
+        writer.commit(*contents(outboxes), member.fence())
 
 
 def _models(topics: Topics, task: Task) -> Detector:

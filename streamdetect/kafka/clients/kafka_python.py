@@ -1,10 +1,8 @@
 """The interface on kafka-python."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -17,6 +15,7 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 from kafka.structs import MemberState
 
 from streamdetect.errors import ConfigError, StreamdetectError
+from streamdetect.formats.ahead import in_background
 from streamdetect.kafka.clients import interface
 from streamdetect.kafka.clients.interface import (
     FETCH_BYTES,
@@ -60,17 +59,8 @@ def _translated() -> Iterator[None]:
 @_translated()
 def _watched(call: Callable[[], T], seconds: float = REQUEST_SECONDS) -> T:
     """Several of the client's calls have no timeout and can hang for good, so they run on a thread that can be left."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
     try:
-        return outcome.result(seconds)
+        return in_background(call).result(seconds)
     except TimeoutError:
         raise Disconnected(f"no answer in {seconds:g} seconds") from None
 
