@@ -8,19 +8,19 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from zoneinfo import ZoneInfo
 
 from streamdetect.alerts import Alert
 from streamdetect.core.exchange import PEEK, PROCESS
+from streamdetect.core.rules import NEVER
 from streamdetect.detector import probability, snapshot, storage
 from streamdetect.detector.engine import Engine, Outcome, Wanted
 from streamdetect.detector.reconfiguring import carry_over, restart_notice
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
-from streamdetect.detector.times import instant, moment
 from streamdetect.errors import InputError, StateError
 from streamdetect.files import replacing
 from streamdetect.formats.times import UNREADABLE, read_time
+from streamdetect.formats.zones import Progress, next_pass, passes
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
@@ -61,7 +61,7 @@ class Detector:
         """Take the rows of a Polars, pandas or Arrow table, in the order given."""
         from streamdetect.formats.frames import frame_readings
 
-        outcome = self.process(frame_readings(frame, self.settings))
+        outcome = self.process(frame_readings(frame, self.settings, self._progress))
         if late := sum(reason == "late" for _, reason in outcome.rejected):
             warnings.warn(f"{late} rows came too late to be used; sort by time, or set lateness", stacklevel=2)
         return outcome.alerts
@@ -153,5 +153,15 @@ class Detector:
         if time == UNREADABLE:
             raise InputError(f"{reprlib.repr(timestamp)} is not a time between the years 1900 and 2200")
         if naive:
-            time = instant(moment(time).replace(tzinfo=None), ZoneInfo(self.settings.for_sensor(sensor).timezone))
+            time, repeat = passes(self.settings.for_sensor(sensor).timezone, time)
+            if repeat:
+                time = next_pass(time, repeat, self._progress(sensor))
         return self._engine.one(sensor, time, values, task)
+
+    def _progress(self, name: str) -> Progress:
+        roster = self._engine.roster
+        if (slot := roster.slots.get(name)) is None:
+            return None
+        sensor = roster.sensors.rows[slot]
+        newest = sensor["order"]["newest"]  # a first reading is not counted until the next confirms it
+        return int(sensor["first_time"] if newest == -NEVER else newest), float(sensor["cadence"]["first"])

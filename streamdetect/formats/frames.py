@@ -1,5 +1,6 @@
 """Polars, pandas and Arrow tables as readings."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,17 +9,20 @@ import polars as pl
 
 from streamdetect.errors import InputError
 from streamdetect.formats.reasons import advice, listed
-from streamdetect.formats.rows import combine_neighbours, is_newest_first, with_distinct_names
+from streamdetect.formats.rows import combine, runs, with_distinct_names
 from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.reader import TableReader
 from streamdetect.formats.tables.table import flat
-from streamdetect.formats.zones import Zones
+from streamdetect.formats.zones import Progress, Zones, by_progress
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
 
-def frame_readings(frame: Any, settings: Settings) -> Readings:
-    """The frame's rows, in their order. A row without a sensor or a readable time is an error."""
+def frame_readings(frame: Any, settings: Settings, progress: Callable[[str], Progress] = lambda _: None) -> Readings:
+    """The frame's rows, in their order. A row without a sensor or a readable time is an error.
+
+    `progress` says how far each sensor had come before this frame, which settles an hour that the clocks show twice.
+    """
     table = flat(_as_polars(frame))
     if table.is_empty():
         return Readings.from_table([], np.empty(0), np.empty(0), [], np.empty(0))
@@ -31,11 +35,12 @@ def frame_readings(frame: Any, settings: Settings) -> Readings:
     rows = reader.read(table, 0)
     for row, reason, detail in rows.rejected:
         raise InputError(f"row {row}: {detail}; {advice(reason)}")
-    readings = rows.readings
-    if rows.naive.any():
-        times = Zones(settings).by_row_order(readings, rows.naive, is_newest_first(readings.time))
-        readings = replace(readings, time=times)
-    return combine_neighbours(with_distinct_names(readings)) if rows.partial else readings
+    early, late = Zones(settings).both(rows.readings, rows.naive)
+    readings, repeat = replace(rows.readings, time=early), late - early
+    if rows.partial:
+        readings, first = combine(with_distinct_names(readings), runs(early))
+        repeat = repeat[first]
+    return replace(readings, time=by_progress(readings, repeat, progress)) if repeat.any() else readings
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

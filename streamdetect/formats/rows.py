@@ -95,7 +95,12 @@ def with_distinct_names(readings: Readings) -> Readings:
 
 def combine_neighbours(readings: Readings) -> Readings:
     """Join the readings of one sensor within each run of rows that have one time."""
-    return combine(readings, np.cumsum(_changes(readings.time)))[0]
+    return combine(readings, runs(readings.time))[0]
+
+
+def runs(times: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A number for each run of rows that have one time."""
+    return np.cumsum(_changes(times))
 
 
 def combine(readings: Readings, run: NDArray[Any]) -> tuple[Readings, NDArray[np.int64]]:

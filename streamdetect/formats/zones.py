@@ -1,6 +1,7 @@
 """Naive times become UTC, each in its sensor's time zone.
 
-When the clocks go back, an hour is shown twice. A file settles it by row order, a message by its record's timestamp.
+When the clocks go back, an hour is shown twice. A file settles it by row order, a message by its record's timestamp,
+and a reading handed to a detector by its sensor's newest time.
 A time that the clocks skipped is read with the offset from before the change.
 """
 
@@ -13,11 +14,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdetect.formats.times import DAY, EPOCH, MICROSECOND, MINUTE
+from streamdetect.formats.times import DAY, EPOCH, HOUR, MICROSECOND, MINUTE
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
 _QUARTER = 15 * MINUTE  # clocks change on a quarter of an hour
+
+# A sensor's newest time and its usual gap between readings, or None if it has not been heard.
+Progress = tuple[int, float] | None
 
 
 class Zones:
@@ -29,7 +33,7 @@ class Zones:
 
     def by_row_order(self, readings: Readings, naive: NDArray[np.bool_], newest_first: bool) -> NDArray[np.int64]:
         """UTC times for the next rows of a file: the repeated hour starts again where a sensor's clock jumps."""
-        early, late = self._both(readings, naive)
+        early, late = self.both(readings, naive)
         streams = defaultdict(list)
         for row in np.flatnonzero(early != late).tolist():
             cells = readings.channel[readings.start[row] : readings.start[row + 1]]
@@ -48,12 +52,12 @@ class Zones:
         self, readings: Readings, naive: NDArray[np.bool_], sent: Callable[[NDArray[np.int64]], NDArray[np.int64]]
     ) -> NDArray[np.int64]:
         """UTC times for messages: of two candidates, the one nearer to when those rows were `sent`."""
-        early, late = self._both(readings, naive)
+        early, late = self.both(readings, naive)
         if len(rows := np.flatnonzero(early != late)):
             early[rows] = np.where(sent(rows) > (early[rows] + late[rows]) // 2, late[rows], early[rows])
         return early
 
-    def _both(self, readings: Readings, naive: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def both(self, readings: Readings, naive: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The earliest and the latest instant that each time can mean."""
         if not naive.any() or (self._default == "UTC" and not self._varies):
             return readings.time, readings.time
@@ -68,6 +72,37 @@ class Zones:
             early[rows] -= offsets[quarter, 0]
             late[rows] -= offsets[quarter, 1]
         return early, np.maximum(early, late)
+
+
+def passes(zone: str, wall: int) -> tuple[int, int]:
+    """The earliest instant that a naive time can mean, and how much later it is shown again, or 0."""
+    first, second = _offsets(zone, wall // _QUARTER)
+    return wall - first, max(first - second, 0)
+
+
+def next_pass(early: int, repeat: int, progress: Progress) -> int:
+    """Of `early` and `early + repeat`, the nearer to the sensor's newest time, so that a straggler stays one."""
+    if progress is None:
+        return early
+    newest, gap = progress
+    hourly = newest == early and round(gap / repeat) == 1  # such a sensor's clock shows the same time twice
+    return early + repeat if hourly or 2 * (newest - early) >= repeat else early
+
+
+def by_progress(
+    readings: Readings, repeat: NDArray[np.int64], progress: Callable[[str], Progress]
+) -> NDArray[np.int64]:
+    """The times that `next_pass` would give row by row, from each sensor's `progress` before the first."""
+    times, hours = readings.time.copy(), readings.time // HOUR
+    near = np.isin(hours, np.unique(hours[np.flatnonzero(repeat)])[:, None] + np.arange(-3, 4))  # no others matter
+    reached: dict[str, Progress] = {}
+    for row in np.flatnonzero(near).tolist():
+        name, time = readings.sensors[readings.sensor[row]], int(times[row])
+        before = reached[name] if name in reached else progress(name)
+        if repeat[row]:
+            times[row] = time = next_pass(time, int(repeat[row]), before)
+        reached[name] = before if before and time <= before[0] else (time, time - before[0] if before else 0)
+    return times
 
 
 @lru_cache(maxsize=2**12)
