@@ -96,4 +96,5 @@ def test_features_may_be_numbered_or_missing_but_not_text():
 @pytest.mark.parametrize("section", [{"time_format": "%d.%m.%Y"}, {"time_unit": "ns"}])
 def test_row_numbers_are_not_read_through_the_input_settings(section):
     scorer, rows = Scorer(Settings.model_validate({"input": section})), stream(320)
-    assert scores(copy.deepcopy(scorer), rows) == scores(scorer, rows) == scores(Scorer(), rows)
+    for each in (copy.deepcopy(scorer), scorer):
+        np.testing.assert_array_equal(scores(each, rows), scores(Scorer(), rows))

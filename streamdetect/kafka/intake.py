@@ -63,7 +63,7 @@ class Intake:
         kafka["max_ahead"] = description["max_ahead"]
         section = InputSettings.model_validate(description["input"]).model_copy(update=_secrets(current.input))
         schemas = current.input.model_dump(include={"avro_schema", "schema_registry"})
-        if section.avro_schema and not os.path.isfile(section.avro_schema) and any(schemas.values()):
+        if section.avro_schema and not os.access(section.avro_schema, os.R_OK) and any(schemas.values()):
             section = section.model_copy(update=schemas)
         return cls(Settings.model_validate({**detection.detection(), "input": section, "kafka": kafka}))
 
