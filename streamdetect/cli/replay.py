@@ -12,7 +12,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import AlertPrinter, json_lines, say, show_notices
+from streamdetect.cli.terminal import AlertPrinter, json_lines, say, say_choices, show_notices
 from streamdetect.errors import StreamdetectError
 from streamdetect.files import replacing
 
@@ -51,8 +51,7 @@ def command(
 
     recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
     detector = _ready(recording, settings, saved)
-    for choice in recording.choices[:20]:
-        say(choice)
+    say_choices(recording)
 
     from streamdetect.replay import replay
     from streamdetect.replay.scores import writing_scores
@@ -108,11 +107,12 @@ def _settings_and_state(
     if not state:
         return load_settings(config, overrides=overrides), None
     from streamdetect.detector import Detector
+    from streamdetect.detector.reconfiguring import restart_notice
 
     detector = Detector.load(state)
     settings = load_settings(config, overrides=overrides, base=None if config else detector.settings.detection())
     if restarted := detector.reconfigure(settings):
-        say(f"The new settings restart {len(restarted):,} of the saved sensors, such as {restarted[0]}.")
+        say(restart_notice(restarted))
     return settings, detector
 
 

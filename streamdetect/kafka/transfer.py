@@ -6,9 +6,11 @@ from collections import defaultdict, deque
 from contextlib import closing
 
 from streamdetect.detector import Detector
+from streamdetect.detector.reconfiguring import restart_notice
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import Member
 from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.parcels import Parcel
 from streamdetect.kafka.placement import Placement
 from streamdetect.kafka.recovery import Recovery
@@ -29,7 +31,8 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
         parts = deque(_models(topics, recovery.task(partition, settings)) for partition in range(topics.partitions))
     while len(parts) > 1:  # in pairs, because absorbing copies both sides
         parts.append(parts.popleft())
-        parts[-1].absorb(parts.popleft())
+        if restarted := parts[-1].absorb(parts.popleft()):
+            log.warning("the partitions were saved with different settings. %s", restart_notice(restarted))
     [whole] = parts
     whole.reconfigure(whole.settings.model_copy(update={"limits": settings.limits}))  # not one partition's share
     return whole
@@ -67,9 +70,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     with closing(client.writer(f"{kafka.group_id}.seed")) as writer, closing(client.member()) as member:
         if not _owns_all(member, topics.partitions, kafka.session_timeout.total_seconds()):
             raise taken
-        records = (record for outbox in outboxes for record in outbox.records)
-        offsets = {place: offset for outbox in outboxes for place, offset in outbox.offsets.items()}
-        writer.commit(records, offsets, member.fence())
+        writer.commit(*contents(outboxes), member.fence())
 
 
 def _models(topics: Topics, task: Task) -> Detector:
