@@ -11,6 +11,7 @@ from streamdetect.core.jit import Floats, Record, Records, kernel, routine
 from streamdetect.core.ordering import contradicts, held_time, is_suspect, leap_was_wrong, make_room, move_on
 from streamdetect.core.rules import DAY, NEVER
 from streamdetect.core.schedule import reschedule
+from streamdetect.core.slicing import part
 from streamdetect.core.state import Rules, State, queue_of
 
 LONGEST_UNCONFIRMED_LEAP = 366 * DAY
@@ -47,7 +48,7 @@ def arrive(state: State, rules: Rules, desk: Desk, time: int, values: Floats) ->
     cursor, clock = desk.cursor[0], state.stream[0].clock
     sensor = state.sensors[cursor.slot]
     own, order = rules.sensors[sensor.rules], sensor.order
-    queue = state.arena[queue_of(sensor, own)]
+    queue = part(state.arena, *queue_of(sensor, own))
     if order.suspect and time > order.newest:
         suspect = held_time(order, queue, own.capacity, 1 + sensor.width, order.held - 1)
         _settle_suspect(sensor, clock, desk, suspect, not contradicts(order, own.lateness, suspect, time), cursor.row)
@@ -190,7 +191,8 @@ def let_go(state: State, rules: Rules, desk: Desk, horizon: int) -> bool:
     sensor = state.sensors[cursor.slot]
     own, order = rules.sensors[sensor.rules], sensor.order
     if order.suspect:
-        time = held_time(order, state.arena[queue_of(sensor, own)], own.capacity, 1 + sensor.width, order.held - 1)
+        queue = part(state.arena, *queue_of(sensor, own))
+        time = held_time(order, queue, own.capacity, 1 + sensor.width, order.held - 1)
         before = order.doubted if 0 < order.doubted < time else order.newest
         plausible = before == -NEVER or time - before <= LONGEST_UNCONFIRMED_LEAP
         if time <= horizon:

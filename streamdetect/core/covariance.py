@@ -7,6 +7,7 @@ of NaN is a missing value: it is taken to be just what the features before it pr
 import math
 
 from streamdetect.core.jit import Floats, routine
+from streamdetect.core.slicing import part
 
 
 @routine
@@ -19,7 +20,8 @@ def mahalanobis(factors: Floats, deviation: Floats, floor: Floats) -> float:
     for j in range(size):
         if math.isnan(deviation[j]):
             continue
-        innovation, column, later = deviation[j], factors[j * size + j + 1 : (j + 1) * size], deviation[j + 1 :]
+        innovation, later = deviation[j], part(deviation, j + 1, size - j - 1)
+        column = part(factors, j * size + j + 1, len(later))
         distance += innovation * innovation / max(factors[j * size + j], floor[j])
         for i in range(len(later)):
             later[i] -= innovation * column[i]
@@ -33,7 +35,8 @@ def learn_covariance(factors: Floats, deviation: Floats, floor: Floats, rate: fl
     for j in range(size):
         if math.isnan(deviation[j]):
             continue
-        innovation, column, later = deviation[j], factors[j * size + j + 1 : (j + 1) * size], deviation[j + 1 :]
+        innovation, later = deviation[j], part(deviation, j + 1, size - j - 1)
+        column = part(factors, j * size + j + 1, len(later))
         before = max(factors[j * size + j], floor[j])
         after = before + weight * innovation * innovation
         gain = weight * innovation / after

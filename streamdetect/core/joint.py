@@ -13,6 +13,7 @@ from streamdetect.core.elementary import clip, log
 from streamdetect.core.gaussians import learn_features, standardise
 from streamdetect.core.jit import Floats, Record, Records, kernel, record, routine
 from streamdetect.core.moments import learning_rate
+from streamdetect.core.slicing import part
 from streamdetect.core.views import AGREEMENT, ALL_VIEWS, CHANGE, RELATION, VALUE
 
 TAIL = 8.0  # degrees of freedom
@@ -61,7 +62,7 @@ def score_joint(joint: Record, model: Record, looks: Records, factors: Floats, s
     values = _lay_out(looks, scratch, FARTHEST)
     look.feature[RELATION] = look.feature[AGREEMENT] = math.nan
     if values > 1 and joint.count >= SETTLED + 2 * width:
-        distance = mahalanobis(factors, scratch[:width], scratch[width : 2 * width])
+        distance = mahalanobis(factors, part(scratch, 0, width), part(scratch, width, width))
         look.feature[RELATION] = math.sqrt(distance / values)
     for c in range(width):
         total, changes = total + _surprise(looks[c]), changes + _takes_part(looks[c], AGREEMENT)
@@ -81,9 +82,9 @@ def share_out(looks: Records, view: int) -> float:
     wanted, total = 0.0, 0.0
     for c in range(len(looks)):
         look = looks[c]
-        part = look.weight if view == RELATION else _surprise(look)
-        look.weight = 0.0 if look.unwanted else part
-        wanted, total = wanted + look.weight, total + part
+        share = look.weight if view == RELATION else _surprise(look)
+        look.weight = 0.0 if look.unwanted else share
+        wanted, total = wanted + look.weight, total + share
     return wanted / total if total > 0 else 0.0
 
 
@@ -91,7 +92,7 @@ def share_out(looks: Records, view: int) -> float:
 def weigh_misfits(looks: Records, factors: Floats, scratch: Floats) -> None:
     """By how much the squared distance falls if the channel is left out: (Pz)² / P, where P is the precision."""
     width = len(looks)
-    values, floors, pulls = scratch[:width], scratch[width : 2 * width], scratch[2 * width : 3 * width]
+    values, floors, pulls = part(scratch, 0, width), part(scratch, width, width), part(scratch, 2 * width, width)
     _lay_out(looks, scratch, FARTHEST)
     precision_times(factors, values, floors)
     for c in range(width):
@@ -125,7 +126,7 @@ def learn_joint(
     if _lay_out(looks, scratch, WILDEST) > 1:
         shrink = WILDEST / look.feature[RELATION] if look.feature[RELATION] > WILDEST else 1.0
         rate = learning_rate(joint.count + 1, rules.memory) * shrink * shrink
-        learn_covariance(factors, scratch[:width], scratch[width : 2 * width], rate)
+        learn_covariance(factors, part(scratch, 0, width), part(scratch, width, width), rate)
         joint.count += 1
     learn_features(model.gaussians, look, RELATION, ALL_VIEWS, rules.memory, REACH)
 

@@ -8,6 +8,7 @@ from streamdetect.core.jit import kernel
 from streamdetect.core.prefetch import prefetch_ahead
 from streamdetect.core.release import release
 from streamdetect.core.rules import NEVER
+from streamdetect.core.slicing import part
 from streamdetect.core.state import Rules, State, channels_of
 from streamdetect.core.step import decide, learn, score
 
@@ -58,8 +59,8 @@ def _take(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> bo
     if cursor.slot < 0 or not state.sensors[cursor.slot].alive:
         return task == PEEK
     sensor = state.sensors[cursor.slot]
-    values = desk.scratch[len(desk.scratch) - sensor.width :]
-    found = collect(state.channels[channels_of(sensor)], cursor, desk.inbox, values)
+    values = part(desk.scratch, len(desk.scratch) - sensor.width, sensor.width)
+    found = collect(part(state.channels, *channels_of(sensor)), cursor, desk.inbox, values)
     if task == PEEK:
         cursor.draining, cursor.time = True, batch.time[cursor.row]
     elif found == sent:

@@ -6,6 +6,7 @@ from streamdetect.core.elementary import clip, exp, log
 from streamdetect.core.jit import Floats, Record, kernel, record, routine
 from streamdetect.core.kde import log_kernel_sum, nearest, squared_distances
 from streamdetect.core.reservoir import SPARE, age, free_place, join, thin
+from streamdetect.core.slicing import part
 
 POINTS = 64
 BANDWIDTH = 0.26  # times the geometric mean of the channel's deviation and the reservoir's radius
@@ -25,7 +26,7 @@ RESERVOIR = record(radius="f8", bandwidth="f8", stretch="f8", points=("f4", POIN
 @kernel
 def nearest_point(reservoir: Record, value: float, scratch: Floats) -> tuple[float, int]:
     """Its distance and its place. The squared distances to all points are left in `scratch`."""
-    distances = scratch[:POINTS]
+    distances = part(scratch, 0, POINTS)
     squared_distances(reservoir.points, reservoir.weights, (value,), (1.0,), distances)
     place = nearest(distances)
     return math.sqrt(distances[place]), place
@@ -37,7 +38,7 @@ def novelty(reservoir: Record, gap: float, epanechnikov: bool, scratch: Floats) 
 
     It is 0 where the density is worth a reading, and otherwise the distance at which one reading would give it.
     """
-    total = _log_readings(reservoir, scratch[:POINTS], reservoir.bandwidth, epanechnikov)
+    total = _log_readings(reservoir, part(scratch, 0, POINTS), reservoir.bandwidth, epanechnikov)
     return math.sqrt(max(-2 * total, 0.0)) if total > -math.inf else float(gap / reservoir.bandwidth)
 
 
@@ -58,7 +59,7 @@ def remember(reservoir: Record, value: float, weight: float, gap: float, place: 
 @routine
 def _make_place(reservoir: Record, scratch: Floats) -> int:
     if free_place(reservoir.weights) < 0:
-        x, distances = scratch[POINTS : POINTS + 1], scratch[:POINTS]
+        x, distances = scratch[POINTS : POINTS + 1], part(scratch, 0, POINTS)
         reservoir.radius = thin(reservoir.points, reservoir.weights, (1.0,), reservoir.radius, x, distances)
     return free_place(reservoir.weights)
 
@@ -81,7 +82,7 @@ def set_bandwidth(
     elif reviews % REVIEWS_BETWEEN_TRIALS == 2:
         best, trial = -math.inf, NARROWEST_TRIAL * rule
         while trial < WIDEST_TRIAL * rule:  # a fixed count would be unrolled, and add a third to the compilation
-            likelihood = _held_out_likelihood(reservoir, trial, epanechnikov, scratch[:POINTS])
+            likelihood = _held_out_likelihood(reservoir, trial, epanechnikov, part(scratch, 0, POINTS))
             best, reservoir.stretch = (likelihood, trial / rule) if likelihood > best else (best, reservoir.stretch)
             trial *= TRIAL_STEP
     reservoir.bandwidth = rules.bandwidth if rules.bandwidth else reservoir.stretch * rule

@@ -9,6 +9,7 @@ from streamdetect.core.incidents import STUCK
 from streamdetect.core.intake import restore, transform
 from streamdetect.core.jit import Floats, Record, Records, kernel
 from streamdetect.core.ordering import drop_oldest, row_start
+from streamdetect.core.slicing import part
 from streamdetect.core.state import Rules, State, channels_of, panes_of, queue_of
 from streamdetect.core.window import load, merge, nothing, single, skip, store
 
@@ -21,15 +22,15 @@ def release(state: State, rules: Rules, desk: Desk, keep: bool) -> bool:
     """
     cursor = desk.cursor[0]
     sensor = state.sensors[cursor.slot]
-    own, order, channels = rules.sensors[sensor.rules], sensor.order, state.channels[channels_of(sensor)]
+    own, order, channels = rules.sensors[sensor.rules], sensor.order, part(state.channels, *channels_of(sensor))
     start = row_start(order, own.capacity, 1 + sensor.width, 0)
-    queue = state.arena[queue_of(sensor, own)]
-    time, row = int(queue[start]), queue[start + 1 : start + 1 + sensor.width]
+    queue = part(state.arena, *queue_of(sensor, own))
+    time, row = int(queue[start]), part(queue, start + 1, sensor.width)
     due = order.held > order.suspect and (time <= cursor.until or order.held - order.suspect > own.capacity - 2)
     closing = keep and sensor.window_open and (time if due else cursor.until) >= sensor.window_end
     cursor.draining = keep and (due or closing)
     if not keep:
-        time, row = cursor.time, desk.scratch[len(desk.scratch) - sensor.width :]
+        time, row = cursor.time, part(desk.scratch, len(desk.scratch) - sensor.width, sensor.width)
     elif cursor.draining:
         time = order.judged = sensor.window_end if closing else time
     else:
@@ -69,7 +70,8 @@ def _fill_window(arena: Floats, sensor: Record, own: Record, channels: Records, 
     end = (time // own.stride + 1) * own.stride
     for c in range(len(channels)):
         if not sensor.window_open and sensor.steps > 0:
-            skip(channels[c].model.window, arena[panes_of(sensor, own, c)], (end - sensor.window_end) // own.stride - 1)
+            empty = (end - sensor.window_end) // own.stride - 1
+            skip(channels[c].model.window, part(arena, *panes_of(sensor, own, c)), empty)
         store(channels[c].pane, 0, merge(load(channels[c].pane, 0), load(looks[c].pane, 0)))
     sensor.window_open, sensor.window_end = True, end
 

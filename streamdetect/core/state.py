@@ -20,7 +20,7 @@ STREAM = record(clock=CLOCK, sensors="i8")
 
 SENSOR = record(
     alive="?",
-    rules="i4",
+    rules="u4",  # an unsigned index needs no test for a negative one
     width="i8",
     first_channel="i8",
     block="i8",
@@ -42,8 +42,8 @@ SENSOR = record(
 )
 
 CHANNEL = record(
-    name="i4",
-    rules="i4",
+    name="u4",
+    rules="u4",
     outside="?",
     latest="f8",
     smallest="f8",  # of its positive values
@@ -69,9 +69,10 @@ class Rules(NamedTuple):
     programs: Records
 
 
+# Each `_of` function gives the first place and the length of a sensor's share, for `slicing.part`.
 @kernel
-def channels_of(sensor: Record) -> slice:
-    return slice(sensor.first_channel, sensor.first_channel + sensor.width)
+def channels_of(sensor: Record) -> tuple[int, int]:
+    return sensor.first_channel, sensor.width
 
 
 @kernel
@@ -83,17 +84,17 @@ def block_parts(rules: Record, width: int) -> tuple[int, int, int]:
 
 
 @kernel
-def queue_of(sensor: Record, rules: Record) -> slice:
-    return slice(sensor.block, sensor.block + block_parts(rules, sensor.width)[0])
+def queue_of(sensor: Record, rules: Record) -> tuple[int, int]:
+    return sensor.block, block_parts(rules, sensor.width)[0]
 
 
 @kernel
-def panes_of(sensor: Record, rules: Record, channel: int) -> slice:
-    start = sensor.block + block_parts(rules, sensor.width)[0] + channel * rules.panes * WORDS
-    return slice(start, start + rules.panes * WORDS)
+def panes_of(sensor: Record, rules: Record, channel: int) -> tuple[int, int]:
+    size = rules.panes * WORDS
+    return sensor.block + block_parts(rules, sensor.width)[0] + channel * size, size
 
 
 @kernel
-def factors_of(sensor: Record, rules: Record) -> slice:
+def factors_of(sensor: Record, rules: Record) -> tuple[int, int]:
     _, start, end = block_parts(rules, sensor.width)
-    return slice(sensor.block + start, sensor.block + end)
+    return sensor.block + start, end - start

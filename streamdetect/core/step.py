@@ -22,6 +22,7 @@ from streamdetect.core.joint import learn_joint, review_joint, score_joint, shar
 from streamdetect.core.learning import adopt, is_due_for_review, learn_pane, open_with, restart, review
 from streamdetect.core.opening import OPENING
 from streamdetect.core.scoring import set_distances, set_strength
+from streamdetect.core.slicing import part
 from streamdetect.core.state import Rules, State, channels_of, factors_of, panes_of
 from streamdetect.core.tracing import trace
 from streamdetect.core.views import ALL_VIEWS, RELATION, kind_of
@@ -35,14 +36,15 @@ def score(state: State, rules: Rules, desk: Desk) -> int:
     """Returns the channel that speaks for the cursor's sensor, or -1 when none has a pane. No state changes."""
     cursor = desk.cursor[0]
     sensor = state.sensors[cursor.slot]
-    own, channels, looks = rules.sensors[sensor.rules], state.channels[channels_of(sensor)], desk.looks[: sensor.width]
+    own, channels = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor))
+    looks = part(desk.looks, 0, sensor.width)
     lead = -1
     for c in range(len(channels)):
         look, model, channel = looks[c], channels[c].model, rules.channels[channels[c].rules]
         look.strength, look.weight, look.lens, look.joint, look.unwanted = 0.0, 0.0, 0, 0, False
         look.present = load(look.pane, 0).size > 0
         if look.present and model.count >= OPENING:
-            panes = state.arena[panes_of(sensor, own, c)]
+            panes = part(state.arena, *panes_of(sensor, own, c))
             measure(model, look, panes, own, channel.features, cursor.time, cursor.weekly)
             set_distances(model, look, own, channel.features, sensor.behaviour.open, desk.scratch)
             set_strength(model, look, channel, sensor.limit)
@@ -51,7 +53,7 @@ def score(state: State, rules: Rules, desk: Desk) -> int:
         if look.present and (lead < 0 or look.strength > looks[lead].strength):
             lead = c
     if lead >= 0 and own.multivariate and len(channels) > 1:
-        factors = state.arena[factors_of(sensor, own)]
+        factors = part(state.arena, *factors_of(sensor, own))
         lead = _score_together(rules.channels, sensor, channels, looks, factors, lead, desk.scratch)
     cursor.strength = looks[lead].strength if lead >= 0 else 0.0
     return lead
@@ -81,7 +83,7 @@ def decide(state: State, rules: Rules, desk: Desk, lead: int) -> int:
     """Move the sensor's incident on, report what became of it, and return that."""
     cursor = desk.cursor[0]
     sensor, time, strength, look = state.sensors[cursor.slot], cursor.time, cursor.strength, desk.looks[lead]
-    own, channels, incident = rules.sensors[sensor.rules], state.channels[channels_of(sensor)], sensor.behaviour
+    own, channels, incident = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor)), sensor.behaviour
     if strength >= sensor.limit:
         kind, incident.witness, incident.unheard = kind_of(look.lens), lead, 0
         onset = time if kind == POINT or look.lens >= RELATION else min(channels[lead].model.calm, time)
@@ -122,8 +124,9 @@ def _describe(event: Record, model: Record, look: Record, rules: Record, weekly:
 @kernel
 def learn(state: State, rules: Rules, desk: Desk, lead: int, change: int) -> None:
     sensor, time = state.sensors[desk.cursor[0].slot], desk.cursor[0].time
-    own, channels, looks = rules.sensors[sensor.rules], state.channels[channels_of(sensor)], desk.looks[: sensor.width]
-    incident, factors = sensor.behaviour, state.arena[factors_of(sensor, own)]
+    own, channels = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor))
+    looks = part(desk.looks, 0, sensor.width)
+    incident, factors = sensor.behaviour, part(state.arena, *factors_of(sensor, own))
     held = incident.open and incident.age >= own.hold_baseline_after
     sensor.steps += 1
     if len(channels) > 1:
@@ -139,7 +142,7 @@ def learn(state: State, rules: Rules, desk: Desk, lead: int, change: int) -> Non
         if model.count < OPENING:
             open_with(model, load(look.pane, 0).mean, own, time)
         else:
-            panes = state.arena[panes_of(sensor, own, c)]
+            panes = part(state.arena, *panes_of(sensor, own, c))
             learn_pane(model, look, panes, own, channel.features, incident.open, held, time, desk.scratch)
         sensor.learned = max(sensor.learned, model.count)
         if is_due_for_review(model):

@@ -1,0 +1,24 @@
+"""Slices without Python's rules for negative and overlong bounds, which take more instructions than most kernels."""
+
+from typing import Any
+
+from numba.core import types
+from numba.extending import lower_builtin, type_callable
+
+from streamdetect.core.jit import Records
+
+
+def part(array: Records, first: int, length: int) -> Records:
+    """It must lie within `array`, which is flat and contiguous."""
+    return array[first : first + length]
+
+
+def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array, (_, first, length) = context.make_array(signature.return_type)(context, builder, arguments[0]), arguments
+    array.data, array.nitems = builder.gep(array.data, [first]), length
+    array.shape = builder.insert_value(array.shape, length, 0)
+    return array._getvalue()
+
+
+type_callable(part)(lambda _: lambda array, first, length: array(array, types.int64, types.int64))
+lower_builtin(part, types.Array, types.int64, types.int64)(_emit)
