@@ -84,6 +84,8 @@ def set_band(model: Record, look: Record, rules: Record, limit: float) -> None:
     least = max(rules.min_deviation, rules.min_fraction * abs(look.expected))
     look.low = min(restore(usual - _reach(model, look, view, -1.0, limit), rules.exponent), look.expected - least)
     look.high = max(restore(usual + _reach(model, look, view, 1.0, limit), rules.exponent), look.expected + least)
+    if math.isinf(_reach(model, look, view, 1.0, limit)):  # no view of single values is in use
+        look.low = look.high = math.nan
 
 
 @kernel

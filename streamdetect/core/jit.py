@@ -76,6 +76,12 @@ def compile_for(function: Function, *examples: Any) -> Function:
             gc.enable()
 
 
+@cache
+def _announce(kept: str) -> None:
+    """Once, however many entry points are compiled."""
+    logging.getLogger("streamdetect").warning("Compiling for this machine (about half a minute; %s).", kept)
+
+
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
     """Says why nothing is happening when the cache is cold."""
 
@@ -84,8 +90,7 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
 
     def on_start(self, event: Any) -> None:
         if event.data["dispatcher"] is self._dispatcher:
-            kept = "this happens once" if self._dispatcher.stats.cache_path else "set NUMBA_CACHE_DIR to keep it"
-            logging.getLogger("streamdetect").warning("Compiling for this machine (up to half a minute; %s).", kept)
+            _announce("this happens once" if self._dispatcher.stats.cache_path else "set NUMBA_CACHE_DIR to keep it")
 
     def on_end(self, event: Any) -> None:
         pass

@@ -25,6 +25,7 @@ from streamdetect.core.views import (
 
 CONFIRMED = 3.0  # a long window counts up to this many times the short one, so it does not report what is over
 EXPLAINED = 1.5  # a change counts up to this many times the departure from the season
+CLEARER = 2.0  # times the value's strength, from which its change is the better explanation
 FAR_OUT = 3.0  # deviations; nearer values could not alarm through their density, which is costly
 OTHER_LEVEL, OTHER_JUMP = 4.0, 6.0  # deviations from which a value may belong to another mode
 
@@ -83,10 +84,10 @@ def set_strength(model: Record, look: Record, rules: Record, limit: float) -> No
 @routine
 def _choose_view(model: Record, look: Record, rules: Record, limit: float) -> None:
     """Apply the operator's rules, and speak through the first, and so plainest, abnormal view of the gravest kind."""
-    look.strength, look.unwanted, gravest = 0.0, is_unwanted(model, look, rules, CHANGE), -1
+    look.strength, look.unwanted, gravest, chosen = 0.0, is_unwanted(model, look, rules, CHANGE), -1, 0.0
     for view in range(RELATION):
         strength = strength_of(model.calibration, view, look.z[view]) if rules.views >> view & 1 else 0.0
         if strength > 0 and not is_unwanted(model, look, rules, view):
             look.strength = max(look.strength, strength)
-            if strength >= limit and kind_of(view) > gravest:
-                look.lens, gravest = view, kind_of(view)
+            if strength >= limit and (kind_of(view) > gravest or (view == CHANGE and strength > CLEARER * chosen)):
+                look.lens, gravest, chosen = view, kind_of(view), strength

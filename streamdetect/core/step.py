@@ -90,7 +90,9 @@ def decide(state: State, rules: Rules, desk: Desk, lead: int) -> int:
         change = on_abnormal(incident, time, onset, own.min_duration, kind, strength)
         if change == NO_CHANGE and incident.open and incident.age >= own.new_normal_after:
             change = close(incident, time, NEW_NORMAL)
-    elif awaits_witness(incident, not math.isnan(desk.looks[incident.witness].value), own.new_normal_after):
+    elif awaits_witness(
+        incident, not math.isnan(desk.looks[incident.witness].value), min(own.new_normal_after, 100_000)
+    ):
         change = NO_CHANGE
     else:
         change = on_ordinary(incident, time, own.hold_off)

@@ -4,12 +4,14 @@ from streamdetect.core.jit import Record, kernel, record
 
 SHORTEST = 30  # readings
 FACTOR = 10  # times the longest usual hold
-GROWTH = 1.5  # of the longest usual hold, for each that was too long: a fault must not excuse the next one
+GROWTH, EXCUSE_FADING = 1.5, 1 - 1 / 500  # holds that are too long excuse the next only if they come often
 CHANGES_TO_LEARN = 50
 FADING = 1 - 1 / 5_000
 
 # Machines idle at the same value each time, so that value's holds are kept apart from the others.
-HOLD = record(value="f8", length="i8", since="i8", changes="i8", longest="f8", rest_value="f8", rest_longest="f8")
+HOLD = record(
+    value="f8", length="i8", since="i8", changes="i8", longest="f8", rest_value="f8", rest_longest="f8", excuse="f8"
+)
 
 
 @kernel
@@ -18,13 +20,15 @@ def stuck_for(hold: Record) -> int:
     if hold.changes < CHANGES_TO_LEARN:
         return 0
     usual = max(hold.rest_longest, hold.longest) if hold.value == hold.rest_value else hold.longest
-    return int(hold.length - SHORTEST - FACTOR * usual)
+    return int(hold.length - SHORTEST - FACTOR * usual * (1 + hold.excuse))
 
 
 @kernel
 def _note(hold: Record, length: float) -> None:
-    too_long = hold.changes >= CHANGES_TO_LEARN and length > SHORTEST + FACTOR * hold.longest
-    hold.longest = GROWTH * hold.longest if too_long else max(hold.longest, length)
+    if hold.changes >= CHANGES_TO_LEARN and length > SHORTEST + FACTOR * hold.longest * (1 + hold.excuse):
+        hold.excuse = GROWTH * (1 + hold.excuse) - 1
+    else:
+        hold.longest = max(hold.longest, length)
 
 
 @kernel
@@ -35,6 +39,7 @@ def hold_on(hold: Record, value: float, time: int) -> None:
     length = float(hold.length)
     hold.longest *= FADING
     hold.rest_longest *= FADING
+    hold.excuse = max(hold.excuse * EXCUSE_FADING, 1e-9)  # subnormal numbers are slow
     if hold.value == hold.rest_value:
         hold.rest_longest = max(hold.rest_longest, length)
     elif length > hold.rest_longest:

@@ -93,7 +93,7 @@ class Rulebook:
             "min_duration": micros(rules.min_duration),
             "hold_off": rules.hold_off,
             "hold_baseline_after": rules.hold_baseline_after,
-            "new_normal_after": rules.new_normal_after,
+            "new_normal_after": NEVER if rules.new_normal_after == "never" else rules.new_normal_after,
             "silent_after": _length(rules.silent_after, never=NEVER),
             "idle_expiry": _length(expiry or "never", never=NEVER),
             "cycle": _length(rules.cycle, never=0),

@@ -47,7 +47,7 @@ def sentence(event: Any, kind: Kind, reason: Reason | None, channels: tuple[Evid
             return f"{first.name} is {value}, and has kept {side} what is usual {_when(event)}"
         case "relation":
             others = _listed(channels[1:]) or "the other channels"
-            return f"{first.name} is {value}, which does not fit {others}; {band} would"
+            return f"{first.name} is {value}; going by {others} it should be {band}"
         case "agreement":
             return f"several channels changed at once, most of all {_listed(channels)}"
         case view:

@@ -101,7 +101,7 @@ class ChannelRules(Section):
     transform: Literal["none", "log", "sqrt"] | Annotated[float, Field(gt=0, le=4)] = "none"
     """Model the logarithm, the square root or a power of the value. Alerts stay in the channel's units."""
     features: Annotated[tuple[Feature, ...], Field(min_length=1)] = USUAL_FEATURES
-    """What is watched. `long_` features span eight windows."""
+    """What is watched. `long_` features span eight windows. The KDE and the covariance need `value`."""
     bandwidth: Literal["auto", "cv"] | Positive = "auto"
     """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the units of the
     modelled value, which is after `counter` and `transform`."""
@@ -155,7 +155,7 @@ class SensorRules(ChannelRules):
     """Ordinary readings in a row that resolve an incident."""
     hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] = 30
     """Readings into an incident from which the baseline stops learning, so that a long fault stays abnormal."""
-    new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] = 300
+    new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] | Literal["never"] = 300
     """Readings after which a lasting change is accepted, and its incident resolved as `new_normal`."""
     silent_after: Literal["auto", "never"] | PositiveDuration = "auto"
     """How long without a reading makes a sensor `silent`; `"auto"` judges by its own cadence."""

@@ -111,10 +111,22 @@ def test_a_machine_cycle_is_learned_or_set(rng, cycle):
 
 
 def test_a_sensor_that_sticks_is_reported_each_time(rng):
-    values = rng.normal(size=5_000)
-    for first in (1_000, 2_500, 4_000):
-        values[first : first + 200] = values[first]
-    assert [row // 100 for row, alert in calls(values).items() if alert.kind == "stuck"] == [10, 25, 40]
+    values, firsts = rng.normal(size=15_000), range(1_000, 15_000, 2_000)
+    for first in firsts:
+        values[first : first + 50] = values[first]
+    assert [row // 100 * 100 for row, alert in calls(values).items() if alert.kind == "stuck"] == list(firsts)
+
+
+def test_a_change_need_never_become_normal(rng):
+    values = rng.normal(size=4_000) + 12 * (np.arange(4_000) >= 1_000)
+    assert [alert.status for alert in detector(new_normal_after="never").process(series(values)).alerts] == ["opened"]
+
+
+def test_a_jump_on_a_wide_swing_is_shown_against_the_readings_before_it(rng):
+    values = 10 * np.sin(np.arange(3_000) / 100) + rng.normal(0, 0.2, 3_000)
+    values[2_500] += 80
+    [channel] = calls(values, cycle="none")[2_500].channels
+    assert channel.high - channel.low < 8
 
 
 @pytest.mark.parametrize(
