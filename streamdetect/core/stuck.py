@@ -43,7 +43,7 @@ def hold_on(hold: Record, value: float, time: int) -> None:
     if hold.value == hold.rest_value:
         hold.rest_longest = max(hold.rest_longest, length)
     elif length > hold.rest_longest:
-        _note(hold, hold.rest_longest)
+        _note(hold, length if hold.changes >= CHANGES_TO_LEARN else hold.rest_longest)
         hold.rest_value, hold.rest_longest = hold.value, length
     else:
         _note(hold, length)
