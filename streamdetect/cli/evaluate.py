@@ -10,7 +10,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import plain, say, say_choices, show_notices
+from streamdetect.cli.terminal import first_and_more, plain, say, say_choices, show_notices
 from streamdetect.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def command(
                 Mark(each.sensor, each.start, each.end, each.verdict, each.found, each.channels)
                 for each in result.events
             ]
-            title = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
+            title = first_and_more([path.name for path in files])
             page.write(report, detector, title=title, marks=marks, figures=headline(result))
     for reason, count in detector.rejected.items():
         say(f"The detector rejected {count:,} readings as {reason}.")

@@ -12,7 +12,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import AlertPrinter, json_lines, say, say_choices, show_notices
+from streamdetect.cli.terminal import AlertPrinter, first_and_more, json_lines, say, say_choices, show_notices
 from streamdetect.errors import StreamdetectError
 from streamdetect.files import replacing
 
@@ -91,7 +91,7 @@ def command(
             if state_file:
                 state_file.write(detector.to_bytes())
             if page and report:
-                page.write(report, detector, title=", ".join(path.name for path in files[:3]))
+                page.write(report, detector, title=first_and_more([path.name for path in files]))
     except OSError as error:
         raise StreamdetectError(f"an output could not be written: {error}") from None
     for line in closing.lines(data):

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import typer
@@ -29,6 +29,10 @@ def plain(text: str) -> str:
 def say(line: str = "") -> None:
     """One line for the user, on standard error."""
     print(plain(line), file=sys.stderr)
+
+
+def first_and_more(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
 def say_choices(recording: "Recording") -> None:

@@ -21,11 +21,23 @@ class Summary:
         self._recording, self._detector = recording, detector
         self._rejected_before = Counter(detector.rejected)
         self._statuses: Counter[str] = Counter()
-        self._kinds: Counter[str] = Counter()
+        self._ended: Counter[str] = Counter()
+        self._open: dict[str, str] = {}
 
     def add(self, alerts: Sequence[Alert]) -> None:
         self._statuses.update(alert.status for alert in alerts)
-        self._kinds.update(alert.kind for alert in alerts if alert.status == "opened")
+        for alert in alerts:
+            if alert.status != "opened" and alert.incident not in self._open:
+                continue  # it opened before a saved state, and was counted then
+            if alert.status == "resolved":
+                self._ended[self._open.pop(alert.incident)] += 1
+            else:
+                self._open[alert.incident] = alert.kind
+
+    @property
+    def _kinds(self) -> Counter[str]:
+        """Each incident counts as the kind that it last escalated to, as in the report."""
+        return self._ended + Counter(self._open.values())
 
     def data(self) -> dict[str, Any]:
         sensors = {}

@@ -23,11 +23,14 @@ class Mark(NamedTuple):
     """Those to show first."""
 
 
-def sensor_row(name: str, status: SensorStatus | None, kinds: Mapping[str, int], judged: int) -> dict[str, Any]:
+def sensor_row(
+    name: str, status: SensorStatus | None, kinds: Mapping[str, int], judged: int, last: float | None
+) -> dict[str, Any]:
     """A sensor that the detector has since forgotten has no status."""
     return {
         "name": short(name),
         "judged": judged,
+        "last": last,
         "kinds": kinds,
         "learning": status and status.learning,
         "hints": [short(hint) for hint in status.hints[:MOST_HINTS]] if status else [],

@@ -34,7 +34,8 @@ def write(
             break
         blocks[f"sensor-{chart['place']}"] = block
     if (charted := len(blocks) - 1) < sum(bool(sensor["judged"]) for sensor in overview["sensors"]):
-        left_out = [*left_out, f"Only {charted:,} of the worst sensors have charts; --sensor NAME charts any other."]
+        advice = "To chart another, give just its file or, if that has a sensor column, --sensor NAME."
+        left_out = [*left_out, f"Only {charted:,} of the worst sensors have charts. {advice}"]
     templates = Environment(loader=PackageLoader(__package__, "assets"), autoescape=True)
     html = templates.get_template("page.html").render(
         title=title, figures=figures, left_out=left_out, blocks=blocks, plotly=plotly

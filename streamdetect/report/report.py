@@ -69,10 +69,12 @@ class Report:
         shown_marks = [mark for mark in shown_marks if mark.sensor in places]
         totals = self._verdicts.totals
         judged = dict(totals.select("sensor", "count").rows())
+        lasts = dict(totals.select("sensor", pl.col("last") / 1_000).rows())
         by_kind = sum(kinds.values(), Counter[str]())
         overview = {
             "sensors": [
-                sensor_row(name, statuses.get(name), kinds.get(name, {}), judged.get(name, 0)) for name in places
+                sensor_row(name, statuses.get(name), kinds.get(name, {}), judged.get(name, 0), lasts.get(name))
+                for name in places
             ],
             "incidents": [incident_row(incident, places[incident.first.sensor]) for incident in incidents],
             "marks": [mark_row(mark, places[mark.sensor]) for mark in shown_marks],

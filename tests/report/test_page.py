@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -199,3 +201,28 @@ def test_the_size_limit_and_the_cap_on_incidents_hold(opened, tmp_path, monkeypa
     expect(tab.locator("#left-out")).to_contain_text("2 of 8 incidents")
     tab.locator("#sensors button").last.click()
     expect(tab.locator("#notes")).to_contain_text("no room")
+
+
+def test_a_sensor_that_ends_early_is_charted_over_its_own_readings(opened, tmp_path):
+    noise(1_000, "early", spikes={996: 40, 997: 40, 998: 40, 999: 40}).write_csv(tmp_path / "a.csv")
+    noise(40_000, "late", seed=1).write_csv(tmp_path / "b.csv")
+    streamdetect("replay", tmp_path / "a.csv", tmp_path / "b.csv", "--report", tmp_path / "r.html")
+    tab = opened(tmp_path / "r.html")
+    expect(tab.locator("h1")).to_have_text("a.csv and 1 more")
+    expect(tab.locator("#name")).to_have_text("early")
+    last = "2026-01-01 16:39"
+    assert last < tab.evaluate("document.getElementById('readings').layout.xaxis.range")[1] < "2026-01-01 19"
+    expect(tab.locator("#incidents tr", has_text="early").first.locator("td").nth(3)).to_have_text("3 min")
+    tab.locator("#incidents tr", has_text="silent").click()
+    start, end = zoomed(tab)
+    assert "2026-01-01 15" < start < last < end < "2026-01-01 17"
+
+
+def test_the_summary_and_the_report_count_the_same_kinds(opened, tmp_path):
+    table = noise(3_000, spikes=dict.fromkeys(range(2_000, 2_030), 3.5) | {2_030: 500})
+    table.write_csv(tmp_path / "a.csv")
+    printed = streamdetect("replay", tmp_path / "a.csv", "--report", tmp_path / "r.html")
+    first, *later = (alert["kind"] for alert in map(json.loads, printed.out.splitlines()))
+    assert first != later[-1]
+    assert f"1 incident (1 {later[-1]})" in printed.err
+    expect(opened(tmp_path / "r.html").locator("#kinds")).to_have_text(f"{later[-1]} 1")

@@ -9,7 +9,9 @@ fleet.marks.forEach((mark) => Object.assign(mark, { kind: mark.found ? "found" :
 const missed = fleet.marks.filter((mark) => !mark.found);
 const events = [...fleet.incidents, ...missed];
 for (const event of [...fleet.incidents, ...fleet.marks]) {
-  event.until = event.ended ?? Math.max(fleet.span[1], event.opened);
+  // Only a silence is known to go on after the sensor's last reading.
+  const known = event.kind === "silent" ? fleet.span[1] : fleet.sensors[event.sensor].last;
+  event.until = event.ended ?? Math.max(known ?? event.opened, event.opened);
   event.length = event.until - event.started;
   event.words = [fleet.sensors[event.sensor].name, event.kind, event.severity, event.ended ? event.reason : "open",
     stamp(event.started), event.message, ...event.channels].join(" ").toLowerCase();

@@ -1,6 +1,7 @@
 // One sensor through time: each channel in its expected band, and below them the probability against epsilon.
 
 const CHANNELS_AT_FIRST = 3, MOST_SHADED = 300, CONTEXT = 55; // readings shown on each side of an incident
+const OVERHANG = 0.1; // of the readings in view: how much of a silence after the last one is shown
 const CHANNEL_HEIGHT = 140, CHANNELS_HEIGHT = 230, PROBABILITY_HEIGHT = 115, HEADING_HEIGHT = 24;
 
 // Times from their steps, and `drawn`: the rows in order, with -1 where the line breaks.
@@ -103,16 +104,24 @@ function drawReadings(channels, probability, epsilon, incidents, marks, period) 
   ], layout);
 }
 
+// A period cut to the sensor's own readings, which a long silence would squeeze out of sight.
+function fitted([from, to], { time }) {
+  const start = Math.max(from, time[0]), last = time.at(-1);
+  const end = Math.min(to, last + OVERHANG * (last - start));
+  return [start, end > start ? end : start + 1000];
+}
+
 function around(event, { time }) {
   const place = (moment) => time.filter((each) => each < moment).length;
   const from = time[Math.max(place(event.started) - CONTEXT, 0)], to = time[Math.min(place(event.until) + CONTEXT, time.length - 1)];
-  return [Math.min(from, event.started - event.length / 2), Math.max(to, event.until, event.opened ?? to)];
+  const lead = (Math.min(event.until, time.at(-1)) - event.started) / 2;
+  return fitted([Math.min(from, event.started - lead), Math.max(to, event.until, event.opened ?? to)], { time });
 }
 
 async function showReadings(sensor, charts, incidents, marks, event) {
   $("sensor").hidden = false;
   $("name").textContent = sensor.name;
-  const absent = sensor.judged ? `The page had no room for this sensor's charts: run again with --sensor ${sensor.name}` : "No reading of this sensor was judged.";
+  const absent = sensor.judged ? `The page had no room for this sensor's charts: run again with just its file or, if that has a sensor column, with --sensor ${sensor.name}` : "No reading of this sensor was judged.";
   $("notes").replaceChildren(...[!charts && absent, sensor.learning && `Still learning: it ${sensor.learning}.`, ...sensor.hints].filter(Boolean).map(note));
   for (const id of ["readings", "channels", "whole", "drawn"]) $(id).hidden = !charts;
   if (!charts) return;
@@ -121,7 +130,7 @@ async function showReadings(sensor, charts, incidents, marks, event) {
   const blamed = (event?.channels ?? []).flatMap((name) => channels.filter((channel) => channel.name === name));
   const chosen = new Set([...new Set([...blamed, ...channels])].slice(0, CHANNELS_AT_FIRST));
   const end = Math.max(probability.time.at(-1), ...incidents.map((incident) => incident.until));
-  const whole = [probability.time[0], Math.max(end, probability.time[0] + 1000)];
+  const whole = fitted([probability.time[0], end], probability);
   let period = event ? around(event, probability) : whole;
 
   function redraw(to = period) {
