@@ -27,6 +27,8 @@ class Detections:
     alerts: Sequence[Alert] = ()
     """The calls themselves, where the detector is ours."""
     unscored_silences: int = 0
+    openings: Sequence[int] = ()
+    """The row at which each incident opened, without the unscored silences."""
 
 
 def gather(dataset: Dataset, outcomes: Iterable[Outcome], outages: Collection[int] = ()) -> Detections:
@@ -55,6 +57,7 @@ def gather(dataset: Dataset, outcomes: Iterable[Outcome], outages: Collection[in
         None if scores is None else _held(dataset, scores),
         called,
         int(np.count_nonzero(unscored & (change > 0))),
+        rows[~unscored & (change > 0)].tolist(),
     )
 
 

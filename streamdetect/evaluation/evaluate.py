@@ -37,6 +37,9 @@ class Evaluation:
     tolerance: int
     unscored_events: int
     unscored_silences: int
+    incidents: int
+    """Without the unscored silences."""
+    incidents_in_unscored_readings: int
     detectors: dict[str, Metrics]
     events: list[Event]
     mistakes: list[Mistake]
@@ -75,6 +78,8 @@ def evaluate(
         truth.tolerance,
         int(np.count_nonzero(~truth.counted)),
         detections.unscored_silences,
+        len(detections.openings),
+        sum(not truth.scored[row] for row in detections.openings),
         detectors,
         events,
         mistakes,

@@ -59,6 +59,8 @@ def evaluation_lines(result: Evaluation, most_mistakes: int) -> Iterator[str]:
     )
     if result.unscored_events:
         yield f"Events not scored, because they start in the warm-up (see --warm-up): {result.unscored_events:,}."
+    if unscored := result.incidents_in_unscored_readings:
+        yield f"Incidents that open in unscored readings (label -1, or the warm-up): {unscored:,} of {result.incidents:,}."
     if result.unscored_silences:
         yield f"Silent incidents not scored, as no label marks their gaps: {result.unscored_silences:,}."
     yield ""
@@ -84,7 +86,8 @@ def _mistake_lines(mistake: Mistake) -> Iterator[str]:
     yield f"  probability {mistake.probability:.2g} at {mistake.time:%Y-%m-%d %H:%M:%S}; epsilon {mistake.epsilon:g}"
     for channel in mistake.channels[:1]:
         value, low, high = (_number(each, ".6g") for each in (channel.value, channel.low, channel.high))
-        yield f"  {channel.name} was {value}; its band was {low} to {high}"
+        band = "" if channel.low is None or channel.high is None else f"; its band was {low} to {high}"
+        yield f"  {channel.name} was {value}{band}"
         views = {name: view for name, view in channel.views.items() if view.feature is not None}
         features = ["feature", *(_number(view.feature, ".4g") for view in views.values())]
         chances = ["probability", *(_number(view.probability, ".2g") for view in views.values())]

@@ -159,3 +159,17 @@ def test_a_name_cannot_act_on_the_terminal(saved):
 def test_the_report_never_replaces_an_input(saved):
     path = saved(PUMP)
     assert "is an input" in streamdetect("evaluate", path, "--report", path, status=2).err
+
+
+def test_incidents_in_unscored_readings_are_counted(saved):
+    table = PUMP.with_columns(label=pl.when(pl.int_range(pl.len()) > 2_000).then(-1).otherwise("label"))
+    assert "(label -1, or the warm-up): 1 of 2." in streamdetect("evaluate", saved(table)).out
+    assert "(label -1, or the warm-up): 2 of 2." in streamdetect("evaluate", saved(table), "--warm-up", 1_500).out
+    assert "unscored" not in streamdetect("evaluate", saved(PUMP)).out
+
+
+def test_a_miss_shows_no_band_that_is_unknown(saved):
+    text = streamdetect("evaluate", saved(PUMP), "--set", 'defaults.features=["mean"]').out
+    assert "value was" in text
+    assert "band" not in text
+    assert "still learning" not in text
