@@ -15,6 +15,7 @@ from streamdetect.evaluation.evaluate import evaluate
 from streamdetect.evaluation.labels import Labels
 from streamdetect.evaluation.text import aligned
 from streamdetect.evaluation.truth import Truth
+from streamdetect.evaluation.tuning.budget import Budget
 from streamdetect.evaluation.tuning.tune import tune_by_budget, tune_by_labels
 from streamdetect.formats.frames import frame_readings
 from streamdetect.report import Report
@@ -45,7 +46,7 @@ def measure(sensors: int, each: int, channels: int, page: Path) -> list[str]:
         report,
         evaluation,
         lambda: tune_by_labels(dataset, labels, settings, TOLERANCE, _unheard),
-        lambda: tune_by_budget(dataset, settings, 1, _unheard),
+        lambda: tune_by_budget(dataset, settings, Budget(1, "month"), _unheard),
     )
     costs = [f"{seconds:.2f} s ({seconds / plain:.0f}x)" for seconds in map(cpu_seconds, jobs)]
     return [f"{sensors:,} x {each:,} x {channels}", f"{plain:.2f} s", *costs, f"{page.stat().st_size / 1e6:.1f} MB"]

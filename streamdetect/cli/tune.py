@@ -42,14 +42,14 @@ def command(
     from streamdetect.settings import load_settings
     from streamdetect.settings.loading import parse_override
 
-    monthly = parse_budget("1/month" if budget is None else budget)
+    allowed = parse_budget("1/month" if budget is None else budget)
     settings = load_settings(config, overrides=overrides or [])
     dataset, labels = load(files, settings, sensor, windows, column)
     with ProgressBar() as bar:
         if labels and not budget:
             choice = tune_by_labels(dataset, labels, settings, tolerance, bar.show)
         else:
-            choice = tune_by_budget(dataset, settings, monthly, bar.show)
+            choice = tune_by_budget(dataset, settings, allowed, bar.show)
     given = [
         Change(path, value, "from --set") for each in overrides or [] for path, value in leaves(parse_override(each))
     ]

@@ -41,8 +41,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
-def metrics_table(corner: str, columns: Mapping[str, Metrics]) -> list[str]:
-    rows = [[name, *map(show, columns.values())] for name, show in _MEASURES.items()]
+def metrics_table(corner: str, columns: Mapping[str, Metrics], only: Sequence[str] = ()) -> list[str]:
+    rows = [[name, *map(_MEASURES[name], columns.values())] for name in only or _MEASURES]
     return aligned([[corner, *columns], *(row for row in rows if set(row[1:]) != {"-"})])
 
 

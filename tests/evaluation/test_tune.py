@@ -8,7 +8,7 @@ import pytest
 from streamdetect import Detector, load_settings
 from streamdetect.evaluation.tuning.bandwidth import best_bandwidth
 from streamdetect.evaluation.tuning.changes import Change, written
-from streamdetect.evaluation.tuning.search import is_real_gain
+from streamdetect.evaluation.tuning.search import doubt
 from streamdetect.evaluation.tuning.transforms import better_transform
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import STEP, noise
@@ -68,11 +68,14 @@ def test_the_defaults_stay_without_a_real_gain(tuned, height):
     text = tuned(fleet(height))
     assert tomllib.loads(text) == {}
     assert "No setting was changed" in text
+    assert re.search(r"no clear gain .*\): (F1 must rise|luck)", text)
 
 
 def test_a_handful_of_events_changes_nothing(tuned):
     text = tuned(fleet(8, sensors=1), config=DEAF)
     assert "Nothing was tried" in text
+    assert "streamdetect evaluate" in text
+    assert "recall" not in text
     assert tomllib.loads(text) == tomllib.loads(DEAF)
 
 
@@ -87,17 +90,17 @@ def test_a_gain_in_one_block_alone_is_not_real():
     lucky, steady = before.copy(), before.copy()
     before[0, 2] = steady[0, 2] = 30
     steady[::2] += [1, -1, 0]
-    assert not is_real_gain(before, lucky)
-    assert is_real_gain(before, steady)
+    assert "luck" in doubt(before, lucky)
+    assert not doubt(before, steady)
 
 
 def test_a_few_lucky_blocks_are_not_a_real_gain():
     before = np.tile([1, 1, 1], (12, 1))
     after = before.copy()
     after[:5, 2] = 0  # five heads in a row: once in 32 tries
-    assert not is_real_gain(before, after)
+    assert "luck" in doubt(before, after)
     after[:9, 2] = 0
-    assert is_real_gain(before, after)
+    assert not doubt(before, after)
 
 
 def test_a_budget_holds_on_readings_that_tune_never_saw(tuned, tmp_path):
@@ -118,6 +121,19 @@ def test_a_short_quiet_history_does_not_pass_for_proof(tuned):
     text = tuned(noise(2_000).drop("label"))
     assert "too short to measure" in text
     assert tomllib.loads(text)["defaults"]["epsilon"] <= 1 / (30 * 1_440)
+
+
+def test_a_budget_that_cannot_be_kept_changes_nothing(tuned):
+    text = tuned(noise(2_000, spikes={1_000: 1e6}), "--budget", "1/day", config=DEAF)
+    assert tomllib.loads(text) == tomllib.loads(DEAF)
+    assert all(part in text for part in ("left as it was", "1.8 incidents per sensor per day", "the budget is 1/day"))
+    assert "month" not in text
+
+
+def test_a_test_part_without_events_has_no_event_scores(tuned):
+    text = tuned(pl.concat([noise(1_000, f"s{n}", n, labelled=range(600, 800)) for n in range(5)]))
+    assert all(part in text for part in ("row recall", "No event starts in the test part"))
+    assert "0 of 0" not in text
 
 
 def test_what_cannot_be_tuned_is_refused(tuned):

@@ -4,6 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,21 @@ EPSILONS += [float(f"1e-{power}") for power in (14, 16, 20, 25, 30)]
 MEASURABLE = 10  # incidents: a history that the budget allows fewer cannot show that the budget is kept
 
 
-def parse_budget(text: str) -> float:
-    """`"2/week"` as incidents per sensor per month. A bare number is per month."""
+class Budget(NamedTuple):
+    incidents: float
+    """For each sensor in each period."""
+    period: str
+
+    def periods(self, dataset: Dataset, part: Mask) -> float:
+        return dataset.days(part) / DAYS[self.period]
+
+
+def parse_budget(text: str) -> Budget:
+    """As in `"2/week"`. A bare number is per month."""
     parsed = re.fullmatch(rf"(\d*\.?\d+)(?:\s*(?:/|per)\s*({'|'.join(DAYS)}))?", text.strip().lower())
     if not parsed or not 0 < float(parsed[1]) < math.inf:
         raise ConfigError(f"--budget {text!r}: write incidents per sensor, as in 1/month, 2/week or 0.5/day")
-    return float(parsed[1]) * DAYS["month"] / DAYS[parsed[2] or "month"]
+    return Budget(float(parsed[1]), parsed[2] or "month")
 
 
 def incidents(dataset: Dataset, part: Mask, settings: Settings) -> int:
@@ -36,14 +46,10 @@ def incidents(dataset: Dataset, part: Mask, settings: Settings) -> int:
     return sum(bool(part[row]) for row, alert in opened if alert.status == "opened" and alert.score is not None)
 
 
-def months(dataset: Dataset, part: Mask) -> float:
-    return dataset.days(part) / DAYS["month"]
-
-
-def within_budget(parts: Parts, settings: Settings, budget: float, tell: Callable[[str], None]) -> Choice:
-    """`budget` is in incidents per sensor per month. `tell` hears of each try."""
-    span = months(parts.past, parts.validation)
-    allowed, epsilons, findings = budget * span, EPSILONS, []
+def within_budget(parts: Parts, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:
+    """`tell` hears of each try."""
+    span = budget.periods(parts.past, parts.validation)
+    allowed, epsilons, findings = budget.incidents * span, EPSILONS, []
     if allowed < MEASURABLE:
         nominal = allowed / np.count_nonzero(parts.validation)
         epsilons = [epsilon for epsilon in EPSILONS if epsilon <= nominal] or EPSILONS[-1:]
@@ -61,8 +67,11 @@ def within_budget(parts: Parts, settings: Settings, budget: float, tell: Callabl
 
     place = bisect_left(epsilons, True, key=keeps_to_budget)
     epsilon = epsilons[place] if place < len(epsilons) else min(counts, key=counts.__getitem__)
-    reason = f"{counts[epsilon] / span:.2g} incidents per sensor per month on the validation part"
-    findings.append(f"epsilon = {epsilon:g} gives {reason}; the budget is {budget:.3g}.")
+    rate = float(f"{counts[epsilon] / span:.3g}")
+    reason = f"{rate:,g} incidents per sensor per {budget.period} on the validation part"
+    findings.append(f"epsilon = {epsilon:g} gives {reason}; the budget is {budget.incidents:g}/{budget.period}.")
     if counts[epsilon] > allowed:
-        findings.append("No epsilon keeps to the budget: what is left is far from normal. Look at it in a report.")
+        findings.append("No epsilon keeps to the budget, so it is left as it was.")
+        findings.append("The incidents that remain are far from normal: look at them in a report.")
+        return Choice([], findings)
     return Choice([Change(("defaults", "epsilon"), epsilon, reason)], findings)

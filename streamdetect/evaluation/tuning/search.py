@@ -28,7 +28,6 @@ from streamdetect.settings.rules import MAX_WINDOW
 EPSILONS = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-15, 1e-20, 1e-30)
 WINDOW_FACTORS = (0.25, 0.5, 2, 4)
 MOST_BANDWIDTHS = 200  # past this many channels, each cross-validates its own as it runs
-FEWEST_EVENTS = 5
 BLOCKS, SHUFFLES = 24, 10_000
 LEAST_GAIN, BY_CHANCE = 0.02, 0.01
 
@@ -36,15 +35,15 @@ Candidate = tuple[str, list[Change]]
 Tally = NDArray[np.int64]  # for each block: events found, events missed, false alerts
 
 
-def search(parts: Parts, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]) -> Choice:
-    """`labels` are those of the whole history. `tell` hears of each try."""
+def validation_truth(parts: Parts, labels: Labels, tolerance: int) -> Truth:
+    """`labels` are those of the whole history."""
     past_rows = np.cumsum(~parts.test) - 1
     outages = {int(past_rows[row]): start for row, start in labels.outages.items() if not parts.test[row]}
-    truth = Truth(parts.past, Labels(labels.rows[~parts.test], outages), tolerance, 0, parts.validation)
-    if (events := np.count_nonzero(truth.counted)) < FEWEST_EVENTS:
-        return Choice(
-            [], [f"Nothing was tried: the validation part has {events} events, and it takes {FEWEST_EVENTS}."]
-        )
+    return Truth(parts.past, Labels(labels.rows[~parts.test], outages), tolerance, 0, parts.validation)
+
+
+def search(parts: Parts, truth: Truth, settings: Settings, tell: Callable[[str], None]) -> Choice:
+    """`truth` is that of the validation part. `tell` hears of each try."""
     choice, best = Choice([], []), _tally(truth, settings)
     for setting, candidates in _STAGES.items():
         present, tried = changed(settings, choice.changes), []
@@ -56,21 +55,29 @@ def search(parts: Parts, labels: Labels, settings: Settings, tolerance: int, tel
             continue
         tally, name, changes = max(tried, key=lambda each: float(_f1(each[0].sum(0))))
         figures = f"validation F1 {_f1(tally.sum(0)):.2f}, against {_f1(best.sum(0)):.2f}"
-        if is_real_gain(best, tally):
+        if not (why := doubt(best, tally)):
             choice.changes.extend(change._replace(reason=change.reason or figures) for change in changes)
             choice.findings.append(f"{setting}: changed; {name} gives {figures}.")
             best = tally
         else:
-            choice.findings.append(f"{setting}: kept; no clear gain from {name} ({figures}).")
+            choice.findings.append(f"{setting}: kept; no clear gain from {name} ({figures}): {why}.")
     return choice
 
 
-def is_real_gain(before: Tally, after: Tally) -> bool:
-    """A paired permutation test: if the change did nothing, each block's two tallies might as well be swapped."""
+def doubt(before: Tally, after: Tally) -> str | None:
+    """Why a gain is not real, or None.
+
+    A paired permutation test: if the change did nothing, each block's two tallies might as well be swapped.
+    """
     old, new = before.sum(0), after.sum(0)
     moved = np.random.default_rng(0).integers(2, size=(SHUFFLES, len(before))) @ (after - before)
     gain = _f1(new) - _f1(old)
-    return bool(gain >= LEAST_GAIN and np.mean(_f1(new - moved) - _f1(old + moved) >= gain) <= BY_CHANCE)
+    if gain < LEAST_GAIN:
+        return f"F1 must rise by {LEAST_GAIN}"
+    chance = np.mean(_f1(new - moved) - _f1(old + moved) >= gain)
+    return (
+        f"luck gives as much {chance:.1%} of the time, and {BY_CHANCE:.0%} is allowed" if chance > BY_CHANCE else None
+    )
 
 
 def _tally(truth: Truth, settings: Settings) -> Tally:

@@ -11,40 +11,53 @@ from streamdetect.evaluation.labels import UNSCORED, Labels
 from streamdetect.evaluation.metrics import measure
 from streamdetect.evaluation.text import aligned, metrics_table
 from streamdetect.evaluation.truth import Truth
-from streamdetect.evaluation.tuning.budget import incidents, months, within_budget
+from streamdetect.evaluation.tuning.budget import Budget, incidents, within_budget
 from streamdetect.evaluation.tuning.changes import Choice, changed
 from streamdetect.evaluation.tuning.parts import TEST, TRAINING, VALIDATION, Parts
-from streamdetect.evaluation.tuning.search import search
+from streamdetect.evaluation.tuning.search import search, validation_truth
 from streamdetect.settings import Settings
+
+FEWEST_EVENTS = 5
 
 _SPLIT = f"Split in time order: {TRAINING:.0%} training, {VALIDATION:.0%} validation, {TEST:.0%} test."
 _TEST = "test part, which chose nothing"
+_EVALUATE = "`streamdetect evaluate` scores a configuration on the whole history."
 
 
 def tune_by_labels(
     dataset: Dataset, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]
 ) -> Choice:
     parts = Parts(dataset, labels.rows != UNSCORED)
-    choice = search(parts, labels, settings, tolerance, tell)
+    validation = validation_truth(parts, labels, tolerance)
+    if (events := np.count_nonzero(validation.counted)) < FEWEST_EVENTS:
+        why = f"Nothing was tried: it takes {FEWEST_EVENTS} events in the validation part, which has {events}."
+        return _summed_up(dataset, "event F1", Choice([], [why]), [_EVALUATE])
+    choice = search(parts, validation, settings, tell)
     tell("Testing")
     truth = Truth(dataset, labels, tolerance, 0, parts.test)
     columns = {
         name: measure(truth, gather(dataset, dataset.run(Detector(each), scores=True), truth.outages))
         for name, each in _contenders(settings, choice).items()
     }
-    return _summed_up(dataset, "event F1", choice, metrics_table(_TEST, columns))
+    if truth.counted.any():
+        return _summed_up(dataset, "event F1", choice, metrics_table(_TEST, columns))
+    # An event that starts earlier can still reach into the test part.
+    by_row = ["row precision", "row recall", "row F1"] if truth.abnormal[truth.scored].any() else []
+    table = metrics_table(_TEST, columns, ["false alerts", *by_row])
+    why = "No event starts in the test part, so it has no event scores."
+    return _summed_up(dataset, "event F1", choice, [*table, "", why, _EVALUATE])
 
 
-def tune_by_budget(dataset: Dataset, settings: Settings, budget: float, tell: Callable[[str], None]) -> Choice:
+def tune_by_budget(dataset: Dataset, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:
     parts = Parts(dataset)
     choice = within_budget(parts, settings, budget, tell)
     tell("Testing")
     counts = {name: incidents(dataset, parts.test, each) for name, each in _contenders(settings, choice).items()}
-    rates = np.array(list(counts.values())) / months(dataset, parts.test)
+    rates = np.array(list(counts.values())) / budget.periods(dataset, parts.test)
     rows = [
         [_TEST, *counts],
         ["incidents", *(f"{count:,}" for count in counts.values())],
-        ["per sensor per month", *(f"{rate:.2f}" for rate in rates)],
+        [f"per sensor per {budget.period}", *(f"{rate:.2f}" for rate in rates)],
     ]
     return _summed_up(dataset, "a budget of incidents", choice, aligned(rows))
 
