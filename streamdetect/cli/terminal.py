@@ -36,12 +36,14 @@ def first_and_more(names: Sequence[str]) -> str:
 
 
 def say_choices(recording: "Recording") -> None:
-    """How the files were read: the first lines, and every caution wherever it stands."""
-    shown = {*recording.choices[:_MOST_CHOICES], *recording.cautions.values()}
-    lines = [line for line in recording.choices if line in shown]
-    for line in lines:
-        say(line)
-    if more := len(recording.choices) - len(lines):
+    """How the files were read, each note once: the first ones, and every caution wherever it stands."""
+    from streamdetect.formats.reasons import Caution
+
+    shown = [note for place, note in enumerate(recording.notes) if place < _MOST_CHOICES or isinstance(note, Caution)]
+    for note in shown:
+        files = recording.notes[note]
+        say(f"{first_and_more(files)}: {note}" if files else note)
+    if more := len(recording.notes) - len(shown):
         say(f"{more:,} more notes on how the files were read are not shown; `replay --summary` saves them all.")
 
 

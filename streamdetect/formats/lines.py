@@ -16,7 +16,7 @@ from streamdetect.formats import fields
 from streamdetect.formats.payloads import documents, line_protocol
 from streamdetect.formats.payloads.collector import Context
 from streamdetect.formats.payloads.reader import PayloadReader
-from streamdetect.formats.reasons import Caution, Unusable, listed, quoted
+from streamdetect.formats.reasons import Caution, Unusable, listed, one_sensor
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
@@ -66,7 +66,7 @@ def read_documents(
         yield replace(rows, rejected=[(numbers[place], reason, detail) for place, reason, detail in rows.rejected])
     if roles:
         named = [part for part in roles.sensor if part[0] != "$"] or list(filter(None, [roles.maybe_sensor]))
-        who = f"the sensor is in {listed(named)}" if named else f"the one sensor is {quoted(sensor)}"
+        who = f"the sensor is in {listed(named)}" if named else one_sensor(sensor)
         notes.append(f"the time is in {listed(roles.time)}; {who}; the channels are {listed(sorted(channels))}")
         others = [name for name, key in roles.channels.items() if key not in (*named, *(roles.pair or ()))]
         if not roles.pair and (unused := [name for name in others if name not in channels]):

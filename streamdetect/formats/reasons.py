@@ -58,5 +58,10 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
+def one_sensor(name: str) -> str:
+    """How a note says that a file has no sensor column."""
+    return f"the one sensor is {quoted(name)}"
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -11,7 +11,7 @@ import polars as pl
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
-from streamdetect.formats.reasons import Caution, advice, listed, quoted
+from streamdetect.formats.reasons import Caution, advice, listed, one_sensor, quoted
 from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, in_batches, is_newest_first, renumber
 from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones
@@ -57,8 +57,8 @@ class Recording:
         self.examples: dict[str, str] = {}
         """For each reason in `rejected`, the first row that had it."""
         self.choices: list[str] = []
-        self.cautions: dict[str, str] = {}
-        """For each different caution, the first line of `choices` that gives it."""
+        self.notes: dict[str, list[str]] = {}
+        """Each different note in `choices`, with the files that it is about."""
         self.empty_spans: dict[str, tuple[int, int]] = {}
         """For each sensor, the times of the first and the last of its rows that had no value."""
 
@@ -68,6 +68,9 @@ class Recording:
                 self._load(number, source)
             if self._only and not self.cells:
                 raise InputError(f"there is no sensor {quoted(self._only)}, only {listed(list(self._sensors))}")
+            if self._only and (merged := sum(map(_is_one_sensor, self._sources))) > 1:
+                merging = f"{merged:,} files have no sensor column, and are merged as the sensor {quoted(self._only)}"
+                self._note(Caution(f"{merging}; to look at one of them, give just that file"))
             for kind, names in (("sensors", self._sensors), ("channels", self._channels)):
                 if alike := fields.spelled_alike(names):
                     self._note(Caution(f"{listed(alike)} differ only in case or punctuation, and are separate {kind}"))
@@ -127,12 +130,13 @@ class Recording:
         self.rejected += rejected
         self.examples = examples | self.examples
         for note in dict.fromkeys(source.notes):
-            self._note(note, f"{source.name}: ")
+            self._note(note, source)
 
-    def _note(self, note: str, prefix: str = "") -> None:
-        self.choices.append(line := prefix + str(note))
-        if isinstance(note, Caution):
-            self.cautions.setdefault(note, line)
+    def _note(self, note: str, source: Source | None = None) -> None:
+        self.choices.append(f"{source.name}: {note}" if source else str(note))
+        if source and len(self._sources) > 1 and not self._only and (own := one_sensor(source.sensor)) in note:
+            note = note.replace(own, "the sensor is named after the file")  # so that like files share the note
+        self.notes.setdefault(note, []).extend([source.name] if source else [])
 
     def _without_empty(self, rows: Rows) -> Rows:
         readings = rows.readings
@@ -158,3 +162,7 @@ class Recording:
         if rows.labels is not None:
             labels = Readings.from_table([], rows.readings.sensor, rows.readings.time, ["label"], rows.labels)
             self._labels.add(labels, source, newest_first)
+
+
+def _is_one_sensor(source: Source) -> bool:
+    return any(one_sensor(source.sensor) in note for note in source.notes)

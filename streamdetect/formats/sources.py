@@ -45,7 +45,7 @@ class Source:
         self._path, self._settings, self._label = path, settings, label
         self.name = "standard input" if path == STANDARD_INPUT else path
         own_name = "stdin" if path == STANDARD_INPUT else _SUFFIXES.sub("", Path(path).name, count=1)
-        self._sensor = sensor or own_name or Path(path).name
+        self.sensor = sensor or own_name or Path(path).name
         self.notes: list[str] = []
 
     def rows(self) -> Iterator[Rows]:
@@ -79,11 +79,11 @@ class Source:
             first = next(blocks, b"")
             blocks = chain([first], blocks)
             if line := first_document(first):
-                yield from read_documents(blocks, line, self._settings, self._sensor, self._label, self.notes)
+                yield from read_documents(blocks, line, self._settings, self.sensor, self._label, self.notes)
                 return
             tables = delimited_tables(blocks, self._settings, self.notes)
         for table in tables:
-            yield from read_table(table, self._settings, self._sensor, self._label, self.notes)
+            yield from read_table(table, self._settings, self.sensor, self._label, self.notes)
 
     def _blocks(self, stream: IO[bytes], head: bytes) -> Iterator[bytes]:
         """Whole lines of UTF-8, each ended by a line feed alone."""

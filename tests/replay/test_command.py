@@ -170,7 +170,7 @@ def test_help_imports_neither_numba_nor_polars():
 def test_many_files_hide_no_warning(run, tmp_path):
     names = [f"{number}.csv" for number in range(30)]
     for name in names:
-        table(name).head(20).write_csv(tmp_path / name)
+        table(name).head(20).rename({"heat": f"heat {name}"}).write_csv(tmp_path / name)
     with (tmp_path / names[-1]).open("a") as file:
         file.write(f"29.CSV,{START},1\n29.csv,{START},#DIV/0!\n")
     said = run(*names).stderr

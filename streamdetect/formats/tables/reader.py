@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.ahead import ahead
-from streamdetect.formats.reasons import Caution, Rejection, advice, listed, quoted
+from streamdetect.formats.reasons import Caution, Rejection, advice, listed, one_sensor, quoted
 from streamdetect.formats.rows import Rows, without_missing
 from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
@@ -102,11 +102,7 @@ class TableReader:
         layout, numbers = self._layout, self._numbers
         used = [name for name, column in layout.channels.items() if column in numbers.numeric]
         unused = [column for column in layout.channels.values() if column not in numbers.numeric]
-        sensor = (
-            f"the sensor is in {listed(layout.sensor)}"
-            if layout.sensor
-            else f"the one sensor is {quoted(self._sensor)}"
-        )
+        sensor = f"the sensor is in {listed(layout.sensor)}" if layout.sensor else one_sensor(self._sensor)
         channels = f"the channels are {listed(used)}" if used else "no column holds numbers"
         if layout.channel:
             channels = f"channels are named in {quoted(layout.channel)}, with their numbers in {listed(used)}"

@@ -1,0 +1,27 @@
+"""What the commands say about the files and the configuration."""
+
+import pytest
+
+from tests.evaluation.command import streamdetect
+from tests.evaluation.series import noise
+
+
+@pytest.fixture
+def files(tmp_path):
+    paths = [tmp_path / name for name in ("valve-1.csv", "valve-2.csv", "valve-3.jsonl")]
+    table = noise(300).drop("sensor").rename({"value": "Temperature"})
+    for path in paths:
+        (table.write_csv if path.suffix == ".csv" else table.write_ndjson)(path)
+    return paths
+
+
+def test_like_files_share_their_notes(files):
+    said = streamdetect("replay", *files).err
+    assert said.count("the time is in") == 1
+    assert "valve-1.csv and 2 more: the time is in 'timestamp'; the sensor is named after the file" in said
+    assert "merged" not in said
+
+
+def test_files_merged_under_one_name_are_noticed(files):
+    assert "3 files have no sensor column, and are merged" in streamdetect("replay", *files, "--sensor", "v").err
+    assert "merged" not in streamdetect("replay", files[0], "--sensor", "v").err
