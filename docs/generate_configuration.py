@@ -54,6 +54,9 @@ For one sensor, each setting comes from the most specific table that has it, wha
 3. a pattern, where `*` and `?` are wildcards and more literal characters win;
 4. `[defaults]`.
 
+Names are case-sensitive. `replay`, `evaluate` and `tune` end with a line on the tables that match no sensor or channel
+in the recording: the first three, each with the nearest name if one is near.
+
 A duration is a number and a unit (`ms`, `s`, `m`, `h`, `d`, `w`), as in `"90s"` or `"1h 30m"`.
 """
 

@@ -64,7 +64,7 @@ def command(
     from streamdetect.settings import load_settings
 
     settings = load_settings(config, overrides=overrides or [])
-    dataset, labels = load(files, settings, sensor, windows, column)
+    dataset, labels, unmatched = load(files, settings, sensor, windows, column)
     if labels is None:
         raise InputError("there are no labels: name their column with --label-column, or give windows with --labels")
     truth, detector, page = Truth(dataset, labels, tolerance, warm_up), Detector(settings), Report(settings)
@@ -92,12 +92,14 @@ def command(
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     else:
         typer.echo("\n".join(map(plain, evaluation_lines(result, mistakes))))
+    if unmatched:
+        say(unmatched)
 
 
 def load(
     files: list[Path], settings: "Settings", sensor: str | None, windows: Path | None, column: str | None
-) -> tuple["Dataset", "Labels | None"]:
-    """The recordings and their labels, if any. Says what was chosen and what was left out."""
+) -> tuple["Dataset", "Labels | None", str | None]:
+    """The recordings, any labels, and any closing line on unmatched tables. Says what was chosen and what was left out."""
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import from_column, from_windows
     from streamdetect.evaluation.windows import read_windows
@@ -116,4 +118,4 @@ def load(
     say_choices(recording)
     for line in (*rejected, *(labels.notes if labels else ())):
         say(line)
-    return dataset, labels
+    return dataset, labels, recording.unmatched_tables()

@@ -1,6 +1,5 @@
 """`streamdetect tune`: settings chosen from history."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +43,7 @@ def command(
 
     allowed = parse_budget("1/month" if budget is None else budget)
     settings = load_settings(config, overrides=overrides or [])
-    dataset, labels = load(files, settings, sensor, windows, column)
+    dataset, labels, unmatched = load(files, settings, sensor, windows, column)
     with ProgressBar() as bar:
         if labels and not budget:
             choice = tune_by_labels(dataset, labels, settings, tolerance, bar.show)
@@ -54,10 +53,12 @@ def command(
         Change(path, value, "from --set") for each in overrides or [] for path, value in leaves(parse_override(each))
     ]
     text = written(config.read_text("utf-8-sig") if config else "", [*given, *choice.changes], choice.findings)
-    if not output:
-        sys.stdout.buffer.write(text.encode())
-        return
-    with replacing(output, copying=config) as file:  # it may hold credentials
-        file.write(text.encode())
-    for line in (*choice.findings, "", f"Wrote {output}."):
-        say(line)
+    if output:
+        with replacing(output, copying=config) as file:  # it may hold credentials
+            file.write(text.encode())
+        for line in (*choice.findings, "", f"Wrote {output}."):
+            say(line)
+    else:
+        typer.echo(text.encode(), nl=False)
+    if unmatched:
+        say(unmatched)

@@ -17,6 +17,7 @@ from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
+from streamdetect.settings.unmatched import unmatched_notice
 
 _HOPELESS = 100_000  # faulty rows, with none usable
 
@@ -99,6 +100,11 @@ class Recording:
                 "label": pl.Series(labels.value).fill_nan(0),
             }
         )
+
+    def unmatched_tables(self) -> str | None:
+        """A line on the settings' tables that match no sensor or channel in the files, if there are any."""
+        self.load()
+        return unmatched_notice(self._settings, self._sensors, self._channels)
 
     def _load(self, number: int, source: Source) -> None:
         zones, newest_first, naive = Zones(self._settings), None, False

@@ -88,6 +88,8 @@ class Summary:
         yield from _listed("Hints", [f"{name}: {hint}" for name, sensor in sensors.items() for hint in sensor["hints"]])
         if held := sum(sensor["held"] for sensor in sensors.values()):
             yield f"The saved state holds {_counted(held, 'reading')} that will be judged when it is continued."
+        if unmatched := self._recording.unmatched_tables():
+            yield unmatched
 
     def _rejection(self, reason: str, count: int) -> str:
         example = self._recording.examples.get(reason)

@@ -16,15 +16,19 @@ Rules = TypeVar("Rules", bound=ChannelRules)
 Layers = list[tuple[str, ChannelRules]]
 
 
+def as_glob(pattern: str) -> str:
+    # Only * and ? are wildcards: brackets are common in real names.
+    return pattern.replace("[", "[[]")
+
+
 def matching(patterns: Mapping[str, object], name: str) -> list[str]:
     """The patterns that match `name`, least specific first, whatever their order in the file."""
 
     def specificity(pattern: str) -> tuple[bool, int, int, str]:
         return pattern == name, len(pattern.replace("*", "").replace("?", "")), -pattern.count("*"), pattern
 
-    # Only * and ? are wildcards: brackets are common in real names.
     wild = (each for each in patterns if each == name or "*" in each or "?" in each)
-    return sorted((each for each in wild if fnmatchcase(name, each.replace("[", "[[]"))), key=specificity)
+    return sorted((each for each in wild if fnmatchcase(name, as_glob(each))), key=specificity)
 
 
 class Settings(Section):
