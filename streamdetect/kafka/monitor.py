@@ -27,6 +27,7 @@ class Monitor:
         self._quiet_noticed, self._next_rejection_notice = False, 0.0
         self._recent: Tally[str] = Tally()
         self._recent_readings = 0
+        self.total_readings = self.total_alerts = 0
         self._examples: dict[str, str] = {}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
@@ -66,11 +67,13 @@ class Monitor:
         self._messages.inc(messages)
         self._readings.inc(readings)
         self._recent_readings += readings
+        self.total_readings += readings
         if messages or readings:
             self._last_input, self._quiet_noticed = time.monotonic(), False
         for outbox in outboxes:
             for status, count in outbox.alerts.items():
                 self._alerts.labels(status).inc(count)
+                self.total_alerts += count
             for reason, count in outbox.rejected.items():
                 self._rejected.labels(reason).inc(count)
                 self._recent[reason] += count

@@ -48,7 +48,7 @@ class Worker:
                 gc.set_threshold(200_000)
                 while not stopping.is_set():
                     self._attend(topics, stopping)
-        log.info("stopped")
+        log.info("stopped after %d readings and %d alerts", self._monitor.total_readings, self._monitor.total_alerts)
 
     def _attend(self, topics: Topics, stopping: Event) -> None:
         """One session, from joining the group to leaving it."""
