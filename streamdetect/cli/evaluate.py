@@ -99,7 +99,7 @@ def command(
 def load(
     files: list[Path], settings: "Settings", sensor: str | None, windows: Path | None, column: str | None
 ) -> tuple["Dataset", "Labels | None", str | None]:
-    """The recordings, any labels, and any closing line on unmatched tables. Says what was chosen and what was left out."""
+    """The recordings, any labels, and any line on unmatched tables. Says what was chosen and what was left out."""
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import from_column, from_windows
     from streamdetect.evaluation.windows import read_windows

@@ -59,8 +59,9 @@ def evaluation_lines(result: Evaluation, most_mistakes: int) -> Iterator[str]:
     )
     if result.unscored_events:
         yield f"Events not scored, because they start in the warm-up (see --warm-up): {result.unscored_events:,}."
-    if unscored := result.incidents_in_unscored_readings:
-        yield f"Incidents that open in unscored readings (label -1, or the warm-up): {unscored:,} of {result.incidents:,}."
+    if result.incidents_in_unscored_readings:
+        share = f"{result.incidents_in_unscored_readings:,} of {result.incidents:,}"
+        yield f"Incidents that open in unscored readings (label -1, or the warm-up): {share}."
     if result.unscored_silences:
         yield f"Silent incidents not scored, as no label marks their gaps: {result.unscored_silences:,}."
     yield ""

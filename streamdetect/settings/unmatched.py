@@ -8,6 +8,7 @@ from itertools import islice
 
 from streamdetect.settings.explaining import dotted
 from streamdetect.settings.model import Settings, as_glob
+from streamdetect.settings.rules import SensorTable
 
 MOST_NAMED = 3
 MOST_COMPARED = 2_000  # names searched for a near one: each comparison is slow
@@ -15,8 +16,9 @@ MOST_COMPARED = 2_000  # names searched for a near one: each comparison is slow
 
 def unmatched_notice(settings: Settings, sensors: Collection[str], channels: Collection[str]) -> str | None:
     """One line on the tables that match none of these names, if there are any."""
-    used = {("sensors", pattern): table for pattern, table in settings.sensors.items() if _matches(pattern, sensors)}
-    tables = {("defaults",): settings.defaults, **used}
+    used = {pattern: table for pattern, table in settings.sensors.items() if _matches(pattern, sensors)}
+    tables: dict[tuple[str, ...], SensorTable] = {("defaults",): settings.defaults}
+    tables |= {("sensors", pattern): table for pattern, table in used.items()}
     known = dict.fromkeys([*channels, *(name for table in tables.values() for name in table.derived)])
     # Channels first: a fleet's configuration has many tables for sensors that are simply elsewhere.
     unmatched: list[tuple[tuple[str, ...], Collection[str]]] = [
@@ -25,7 +27,7 @@ def unmatched_notice(settings: Settings, sensors: Collection[str], channels: Col
         for pattern in table.channels
         if not _matches(pattern, known)
     ]
-    unmatched += [(("sensors", pattern), sensors) for pattern in settings.sensors if ("sensors", pattern) not in used]
+    unmatched += [(("sensors", pattern), sensors) for pattern in settings.sensors if pattern not in used]
     if not unmatched:
         return None
     named = ", ".join(f"[{dotted(path)}]{_nearest(path[-1], names)}" for path, names in unmatched[:MOST_NAMED])

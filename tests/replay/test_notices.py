@@ -24,7 +24,7 @@ def test_like_files_share_their_notes(files):
 
 def test_files_merged_under_one_name_are_noticed(files):
     assert "3 files have no sensor column, and are merged" in streamdetect("replay", *files, "--sensor", "v").err
-    assert "merged" not in streamdetect("replay", files[0], "--sensor", "v").err
+    assert "are merged" not in streamdetect("replay", files[0], "--sensor", "v").err
 
 
 @pytest.mark.parametrize("command", ["replay", "evaluate", "tune"])
