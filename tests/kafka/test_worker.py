@@ -30,7 +30,8 @@ def test_sasl_over_tls_with_the_password_in_a_file_and_nowhere_else(broker, depl
 
     assert deployment.alerts() == plant.unbroken(FRAME)
     assert any(client in json.loads(line)["message"] for line in log.splitlines())
-    assert f"stopped after {len(FRAME)} readings and {len(deployment.alerts())} alerts" in log
+    alerts = sum(map(len, deployment.alerts().values()))
+    assert f"stopped after {len(FRAME)} readings and {alerts} alerts" in log
     kept = log.encode() + b"".join(message.value() for message in deployment.read(f"{deployment.name}.state"))
     assert PASSWORD.encode() not in kept
     assert b"registry-secret" not in kept
