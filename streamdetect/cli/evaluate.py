@@ -10,7 +10,7 @@ import typer
 
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
-from streamdetect.cli.terminal import plain, say, say_choices, show_notices
+from streamdetect.cli.terminal import first_and_more, plain, say, say_choices, show_notices
 from streamdetect.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def command(
     from streamdetect.settings import load_settings
 
     settings = load_settings(config, overrides=overrides or [])
-    dataset, labels = load(files, settings, sensor, windows, column)
+    dataset, labels, unmatched = load(files, settings, sensor, windows, column)
     if labels is None:
         raise InputError("there are no labels: name their column with --label-column, or give windows with --labels")
     truth, detector, page = Truth(dataset, labels, tolerance, warm_up), Detector(settings), Report(settings)
@@ -84,7 +84,7 @@ def command(
                 Mark(each.sensor, each.start, each.end, each.verdict, each.found, each.channels)
                 for each in result.events
             ]
-            title = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
+            title = first_and_more([path.name for path in files])
             page.write(report, detector, title=title, marks=marks, figures=headline(result))
     for reason, count in detector.rejected.items():
         say(f"The detector rejected {count:,} readings as {reason}.")
@@ -92,12 +92,14 @@ def command(
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     else:
         typer.echo("\n".join(map(plain, evaluation_lines(result, mistakes))))
+    if unmatched:
+        say(unmatched)
 
 
 def load(
     files: list[Path], settings: "Settings", sensor: str | None, windows: Path | None, column: str | None
-) -> tuple["Dataset", "Labels | None"]:
-    """The recordings and their labels, if any. Says what was chosen and what was left out."""
+) -> tuple["Dataset", "Labels | None", str | None]:
+    """The recordings, any labels, and any line on unmatched tables. Says what was chosen and what was left out."""
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import from_column, from_windows
     from streamdetect.evaluation.windows import read_windows
@@ -116,4 +118,4 @@ def load(
     say_choices(recording)
     for line in (*rejected, *(labels.notes if labels else ())):
         say(line)
-    return dataset, labels
+    return dataset, labels, recording.unmatched_tables()

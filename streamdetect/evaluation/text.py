@@ -41,8 +41,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
-def metrics_table(corner: str, columns: Mapping[str, Metrics]) -> list[str]:
-    rows = [[name, *map(show, columns.values())] for name, show in _MEASURES.items()]
+def metrics_table(corner: str, columns: Mapping[str, Metrics], only: Sequence[str] = ()) -> list[str]:
+    rows = [[name, *map(_MEASURES[name], columns.values())] for name in only or _MEASURES]
     return aligned([[corner, *columns], *(row for row in rows if set(row[1:]) != {"-"})])
 
 
@@ -59,6 +59,9 @@ def evaluation_lines(result: Evaluation, most_mistakes: int) -> Iterator[str]:
     )
     if result.unscored_events:
         yield f"Events not scored, because they start in the warm-up (see --warm-up): {result.unscored_events:,}."
+    if result.incidents_in_unscored_readings:
+        share = f"{result.incidents_in_unscored_readings:,} of {result.incidents:,}"
+        yield f"Incidents that open in unscored readings (label -1, or the warm-up): {share}."
     if result.unscored_silences:
         yield f"Silent incidents not scored, as no label marks their gaps: {result.unscored_silences:,}."
     yield ""
@@ -84,7 +87,8 @@ def _mistake_lines(mistake: Mistake) -> Iterator[str]:
     yield f"  probability {mistake.probability:.2g} at {mistake.time:%Y-%m-%d %H:%M:%S}; epsilon {mistake.epsilon:g}"
     for channel in mistake.channels[:1]:
         value, low, high = (_number(each, ".6g") for each in (channel.value, channel.low, channel.high))
-        yield f"  {channel.name} was {value}; its band was {low} to {high}"
+        band = "" if channel.low is None or channel.high is None else f"; its band was {low} to {high}"
+        yield f"  {channel.name} was {value}{band}"
         views = {name: view for name, view in channel.views.items() if view.feature is not None}
         features = ["feature", *(_number(view.feature, ".4g") for view in views.values())]
         chances = ["probability", *(_number(view.probability, ".2g") for view in views.values())]
