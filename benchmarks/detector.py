@@ -1,4 +1,4 @@
-"""The default detector beside River, in CPU time and past its warm-up. Takes a minute or two and 2 GB."""
+"""The default detector beside River, in CPU time and past its warm-up. Takes about five minutes and 2 GB."""
 
 import argparse
 import mmap
@@ -9,7 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from streamdetect.river import Scorer
 
 MATURE = 3_000  # readings of each sensor before timing starts: over two days of the workload
 WARM = Settings().defaults.warm_up + 20  # the same, for fleets too large for that
-ROUNDS = 3
+ROUNDS, TURNS = 3, 5
 FRAME = 1_000_000  # rows at most
 
 
@@ -78,12 +78,10 @@ def score_and_learn(model: HalfSpaceTrees | Scorer) -> Callable[[str, int, dict]
     return take
 
 
-@cache
 def trees_rate(rows: int, channels: int = 1) -> float:
     return one_by_one(score_and_learn(HalfSpaceTrees(seed=0)), rows // 100, channels)
 
 
-@cache
 def fleet_rate(rows: int) -> float:
     return many_rate(1_000, MATURE, rows)
 
@@ -102,17 +100,28 @@ def gaussians_rate(frames: list[pl.DataFrame]) -> float:
     return best_rate(take_all, parts)
 
 
+def in_turns(ours: Callable[[], float], peer: Callable[[], float]) -> tuple[float, float]:
+    """The pair of rates with the median ratio. A shared machine's speed drifts, so only neighbours are compared."""
+    return sorted(((ours(), peer()) for _ in range(TURNS)), key=lambda pair: pair[0] / pair[1])[TURNS // 2]
+
+
 def batches(rows: int) -> None:
-    show_rate("update_many, 1 sensor", many_rate(1, MATURE, rows), "HalfSpaceTrees", trees_rate(rows), "50x")
-    peer = gaussians_rate(list(fleet(1_000, (1 + ROUNDS) * WARM).iter_slices(1_000 * WARM)))
-    show_rate("update_many, 1,000 sensors", fleet_rate(rows), "a GaussianScorer each", peer, "2x")
-    sensors = rows // 10
-    show_rate(f"update_many, {sensors:,} sensors", many_rate(sensors, WARM, rows), "1,000", fleet_rate(rows), "0.5x")
+    ours, peer = in_turns(partial(many_rate, 1, MATURE, rows), partial(trees_rate, rows))
+    show_rate("update_many, 1 sensor", ours, "HalfSpaceTrees", peer, "50x")
+    frames = list(fleet(1_000, (1 + ROUNDS) * WARM).iter_slices(1_000 * WARM))
+    ours, peer = in_turns(partial(fleet_rate, rows), partial(gaussians_rate, frames))
+    show_rate("update_many, 1,000 sensors", ours, "a GaussianScorer each", peer, "2x")
+    ours, peer = in_turns(partial(many_rate, rows // 10, WARM, rows), partial(fleet_rate, rows))
+    show_rate(f"update_many, {rows // 10:,} sensors", ours, "1,000", peer, "0.5x")
 
 
 def single(rows: int) -> None:
-    for name, take in (("update", Detector().update), ("river.Scorer", score_and_learn(Scorer()))):
-        show_rate(name, one_by_one(take, rows // 20), "HalfSpaceTrees", trees_rate(rows), "4x")
+    for name, rate in (
+        ("update", lambda: one_by_one(Detector().update, rows // 20)),
+        ("river.Scorer", lambda: one_by_one(score_and_learn(Scorer()), rows // 20)),
+    ):
+        ours, peer = in_turns(rate, partial(trees_rate, rows))
+        show_rate(name, ours, "HalfSpaceTrees", peer, "4x")
 
 
 def shapes(rows: int) -> None:

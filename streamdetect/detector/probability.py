@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 HIGHEST_SCORE = 300.0
 
 _STRENGTHS = np.arange(0, 37.5, 1 / 32)
+_STRONGEST = float(_STRENGTHS[-1])
 _TAILS = np.array([math.erfc(strength / math.sqrt(2)) for strength in _STRENGTHS])
 
 
@@ -23,11 +24,18 @@ def _scores(width: int) -> NDArray[np.float64]:
     return np.asarray(np.minimum(np.round(0.0 - np.log10(chances), 8), HIGHEST_SCORE))
 
 
+@cache
+def _listed(width: int) -> list[float]:
+    """A list is quicker than an array for one look-up."""
+    return list(_scores(width).tolist())
+
+
 def score(strength: float, width: int) -> float:
     """The negative base-10 logarithm of the probability, for a sensor of `width` channels."""
-    scores, place = _scores(width), min(strength * 32, len(_STRENGTHS) - 1.001)
-    below, above = scores.item(int(place)), scores.item(int(place) + 1)
-    return float(below + (above - below) * (place % 1))
+    if strength >= _STRONGEST:
+        return HIGHEST_SCORE
+    scores, index = _listed(width), int(place := strength * 32)
+    return scores[index] + (scores[index + 1] - scores[index]) * (place - index)
 
 
 def scores(strengths: NDArray[np.floating], widths: NDArray[np.int64]) -> NDArray[np.float64]:

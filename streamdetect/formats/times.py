@@ -72,9 +72,9 @@ def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
 
 def read_time(value: Any, settings: InputSettings) -> tuple[int, bool]:
     """One time, and whether it is naive. The usual kinds are spared the cost of an array."""
-    if type(value) in (int, float) and 0 <= value < LATEST // SECOND and settings.time_unit in ("auto", "s"):
-        if not settings.time_format:
-            return round(value * SECOND), False
+    if ((kind := type(value)) is int or kind is float) and 0 <= (micros := value * SECOND) < LATEST:
+        if settings.time_unit in ("auto", "s") and not settings.time_format:
+            return micros if kind is int else round(micros), False
     elif isinstance(moment := _parse(value, settings), datetime):
         micros = micros_of(moment)
         return micros if EARLIEST <= micros < LATEST else UNREADABLE, moment.tzinfo is None
