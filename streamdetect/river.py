@@ -39,15 +39,17 @@ class Scorer(AnomalyDetector):
     def __init__(self, settings: Settings | None = None, time: str | None = None) -> None:
         self.settings, self.time = settings, time
         self._detector, self._rows = Detector(self._own_settings()), 0
+        self._plain_names: set[str] | None = None  # a row with just these needs no conversion
 
     def learn_one(self, x: dict[Any, Any]) -> None:
-        values = {str(name): value for name, value in x.items()}
-        self._detector.update(SENSOR, self._rows if self.time is None else self._take_time(values), values)
+        time, values = (self._rows, x) if x.keys() == self._plain_names else self._reading(x)
+        self._detector.update(SENSOR, time, values)
         self._rows += 1
+        if values is not x and self.time is None and values.keys() == x.keys():
+            self._plain_names = set(x)
 
     def score_one(self, x: dict[Any, Any]) -> float:
-        values = {str(name): value for name, value in x.items()}
-        time = self._rows if self.time is None else self._take_time(values)
+        time, values = (self._rows, x) if x.keys() == self._plain_names else self._reading(x)
         return 0.0 - math.log10(self._detector.probability(SENSOR, time, values))
 
     def _own_settings(self) -> Settings | None:
@@ -56,10 +58,11 @@ class Scorer(AnomalyDetector):
             return self.settings
         return self.settings.model_copy(update={"input": InputSettings()})
 
-    def _take_time(self, values: dict[str, Any]) -> Any:
-        if (time := values.pop(str(self.time), None)) is None:
+    def _reading(self, x: dict[Any, Any]) -> tuple[Any, dict[str, Any]]:
+        values = {str(name): value for name, value in x.items()}
+        if (time := self._rows if self.time is None else values.pop(str(self.time), None)) is None:
             raise InputError(f"the row has no time in {self.time!r}")
-        return time
+        return time, values
 
     @property
     def _raw_memory_usage(self) -> int:
