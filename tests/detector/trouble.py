@@ -38,7 +38,7 @@ def troubled(seed, length=600, disorder=True):
         values[length // 6 : length // 6 + 2, 0] += 30, 900
         values[rng.integers(length // 2, length) :, -1] += 15
         stuck, gap = rng.integers(length // 4, length // 2, 2)
-        values[stuck : stuck + 45, 0] = values[stuck, 0]
+        values[stuck : stuck + 60, 0] = values[stuck, 0]
         values[rng.random(values.shape) < 0.03] = np.nan
         values[: rng.integers(20, length // 3), 2:] = np.nan
         arrived = np.arange(length) * MINUTE + rng.integers(0, 20, length)
