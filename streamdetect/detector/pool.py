@@ -1,14 +1,29 @@
 """An array that grows."""
 
+import mmap
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
+_LARGE = 2**20  # bytes
+
+
 def as_bytes(rows: NDArray[Any]) -> NDArray[np.uint8]:
     """Records as rows of bytes, which NumPy copies many times faster than nested fields."""
     return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+
+
+def _zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A large array gets pages of its own. The allocator would keep the outgrown ones, a third as much again."""
+    if count * dtype.itemsize < _LARGE:
+        return np.zeros(count, dtype)
+    pages = mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # not every system has huge pages
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype)
 
 
 class Pool:
@@ -26,7 +41,7 @@ class Pool:
         """Take `count` rows of zeros, and return where they start. `rows` may be a new array afterwards."""
         start, self.size = self.size, self.size + count
         if self.size > len(self.rows):
-            grown = np.zeros(max(self.size, 2 * len(self.rows)), self.rows.dtype)
+            grown = _zeros(max(self.size, 2 * len(self.rows)), self.rows.dtype)
             as_bytes(grown)[:start] = as_bytes(self.rows)[:start]
             self.rows = grown
         return start
