@@ -9,11 +9,12 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
 from streamdetect.core.exchange import Batch
-from streamdetect.core.jit import Records, kernel
+from streamdetect.core.jit import Record, Records, kernel
 from streamdetect.core.state import CHANNEL, SENSOR, State
+from streamdetect.core.window import WORDS
 
 LINE = 64  # bytes
-SMALL_FLEET = 100
+SMALL_FLEET, LARGE_FLEET = 100, 4_000
 SENSORS_AHEAD, CHANNELS_AHEAD, ROWS_AHEAD = 4, 2, 64
 _SELDOM_READ = ("search.samples", "profiles.level", "profiles.visits", "calibration.peaks", "window.blocks", "opening")
 
@@ -48,6 +49,21 @@ def prefetch_ahead(state: State, batch: Batch, row: int) -> None:
         _prefetch(state.schedule, slot, 0)
         for offset in _CHANNEL_LINES:
             _prefetch(state.channels, state.sensors[slot].first_channel, offset)
+    slot = batch.slots[batch.sensor[row + 1]]
+    if slot >= 0 and len(state.sensors) > LARGE_FLEET:
+        _prefetch_places(state, state.sensors[slot])
+
+
+@kernel
+def _prefetch_places(state: State, sensor: Record) -> None:
+    """The lines whose place only the model knows, now that it has been fetched itself."""
+    model = state.channels[sensor.first_channel].model
+    _prefetch(model.search.samples, model.search.filled, 0)
+    for season in range(2):
+        _prefetch(model.profiles.level, model.profiles.bin[season], 0)
+        _prefetch(model.profiles.visits, model.profiles.bin[season], 0)
+    for offset in range(0, 3 * LINE, LINE):
+        _prefetch(state.arena, sensor.block + model.window.filled * WORDS, offset)
 
 
 def _prefetch(array: Records, index: int, offset: int) -> None:
