@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
 from streamdetect.core.jit import Records
@@ -15,6 +15,9 @@ def part(array: Records, first: int, length: int) -> Records:
 
 def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array, (_, first, length) = context.make_array(signature.return_type)(context, builder, arguments[0]), arguments
+    if context.enable_boundscheck:
+        for bound in (first, builder.add(first, length)):
+            cgutils.do_boundscheck(context, builder, bound, builder.add(array.nitems, first.type(1)))
     array.data, array.nitems = builder.gep(array.data, [first]), length
     array.shape = builder.insert_value(array.shape, length, 0)
     return array._getvalue()
