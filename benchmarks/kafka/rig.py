@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from streamdetect import load_settings
+from streamdetect.kafka.state.transfer import seed
 from streamdetect.kafka.topics import connect
-from streamdetect.kafka.transfer import seed
 from tests.kafka.deployment import Deployment, wait_for
 
 PARTITIONS = 32

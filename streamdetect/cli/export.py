@@ -17,8 +17,8 @@ def command(
     accept_gap: AcceptGap = False,
 ) -> None:
     """Save a Kafka group's models as they were at its last commits."""
+    from streamdetect.kafka.state.transfer import export
     from streamdetect.kafka.topics import connect
-    from streamdetect.kafka.transfer import export
     from streamdetect.settings import load_settings
 
     check_outputs([config], [state])

@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Save what the input topic holds as a recording that `replay` reads. The group is not disturbed."""
     from streamdetect.kafka import streams
-    from streamdetect.kafka.recording import Recorder
+    from streamdetect.kafka.input.recording import Recorder
     from streamdetect.kafka.topics import connect
     from streamdetect.settings import load_settings
 

@@ -19,7 +19,6 @@ def command(
     until_end: Annotated[bool, typer.Option("--until-end", help="Stop once nothing is left to read.")] = False,
 ) -> None:
     """Detect anomalies in a Kafka topic. More copies with the same group_id share the partitions."""
-    from streamdetect.kafka.reloading import ConfigWatch
-    from streamdetect.kafka.worker import Worker
+    from streamdetect.kafka.worker import Worker, watch_config
 
-    Worker(ConfigWatch(config, overrides or []), accept_gap=accept_gap, until_end=until_end).run()
+    Worker(watch_config(config, overrides or []), accept_gap=accept_gap, until_end=until_end).run()

@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Give a new Kafka group models that have already learned, so that it is useful at once."""
     from streamdetect.detector import Detector
+    from streamdetect.kafka.state.transfer import seed
     from streamdetect.kafka.topics import connect
-    from streamdetect.kafka.transfer import seed
     from streamdetect.settings import load_settings
 
     settings = load_settings(config, overrides=overrides or ())

@@ -1,14 +1,13 @@
-"""What operators see: metrics, liveness and readiness, and the few log lines that need attention."""
+"""What operators see of a worker: its metrics, and the few log lines that need attention."""
 
 import logging
 import time
 from collections import Counter as Tally
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
-
-from streamdetect.kafka.dead_letters import remedy
+from streamdetect.kafka.input.dead_letters import remedy
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.task import Task
+from streamdetect.service.health import Health
 
 log = logging.getLogger("streamdetect")
 _QUIET_NOTICE_SECONDS = 300
@@ -17,25 +16,16 @@ _ENOUGH_TO_JUDGE, _NEARLY_ALL = 10, 0.9
 
 
 class Monitor:
-    def __init__(self, patience: float) -> None:
-        """A worker is alive while its loop has turned within `patience` seconds."""
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
-        self.ready, self.reachable = False, True
-        self._patience = patience
-        self.turned = self._last_input = time.monotonic()
+    def __init__(self, health: Health) -> None:
+        self.health, self.reachable = health, True
+        self._last_input = time.monotonic()
         self._quiet_noticed, self._next_rejection_notice = False, 0.0
         self._recent: Tally[str] = Tally()
         self._recent_readings = 0
         self.total_readings = self.total_alerts = 0
         self._examples: dict[str, str] = {}
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(name, meaning, labels, namespace="streamdetect", registry=self.registry)
-
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(name, meaning, namespace="streamdetect", registry=self.registry)
-
+        counter, gauge = health.counter, health.gauge
         self._messages = counter("messages", "Input messages committed.")
         self._readings = counter("readings", "Readings given to the detectors.")
         self._alerts = counter("alerts", "Alerts published.", "status")
@@ -55,10 +45,6 @@ class Monitor:
         self._rekeyed = gauge("rekeying", "1 if the input is re-keyed.")
         quiet = gauge("quiet_seconds", "Time since the last input.")
         quiet.set_function(lambda: time.monotonic() - self._last_input)
-
-    @property
-    def alive(self) -> bool:
-        return time.monotonic() - self.turned < self._patience
 
     def count(self, outboxes: list[Outbox]) -> None:
         """These have been committed."""
@@ -104,7 +90,7 @@ class Monitor:
                 "no input for %d minutes; sensors are not reported as silent while all are", _QUIET_NOTICE_SECONDS // 60
             )
 
-    def surveyed(self, lag: int, *, rekeyed: bool) -> None:
+    def report_lag(self, lag: int, *, rekeyed: bool) -> None:
         self._lag.set(lag)
         self._rekeyed.set(rekeyed)
         if not self.reachable:
@@ -114,7 +100,7 @@ class Monitor:
     def unreachable(self, error: Exception) -> None:
         if self.reachable:
             log.warning("waiting for Kafka: %s", error)
-        self.reachable = self.ready = False
+        self.reachable = self.health.ready = False
 
     def _notice_rejections(self) -> None:
         rejected = self._recent.total()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from streamdetect.alerts import Alert
 from streamdetect.kafka.clients import Offset, Record
 from streamdetect.kafka.clients.interface import Offsets
-from streamdetect.kafka.dead_letters import DeadLetter
+from streamdetect.kafka.input.dead_letters import DeadLetter
 from streamdetect.kafka.topics import Topics
 
 

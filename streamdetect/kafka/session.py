@@ -12,22 +12,22 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from streamdetect.kafka.clients import Disconnected, Messages
-from streamdetect.kafka.feed import Feed
+from streamdetect.kafka.input.feed import Feed
 from streamdetect.kafka.monitor import Monitor
-from streamdetect.kafka.placement import Placement
-from streamdetect.kafka.recovery import Recovery
-from streamdetect.kafka.rekey import Router
-from streamdetect.kafka.restorer import Restorer
-from streamdetect.kafka.rules import for_one_partition, quiet_seconds
-from streamdetect.kafka.survey import Survey
+from streamdetect.kafka.partition_settings import for_one_partition, quiet_seconds
+from streamdetect.kafka.rekeying.placement import Placement
+from streamdetect.kafka.rekeying.router import Router
+from streamdetect.kafka.state.recovery import Recovery
+from streamdetect.kafka.state.restorer import Restorer
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics
 from streamdetect.kafka.transactions import Transactions
+from streamdetect.kafka.watermarks import Watermarks
 from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
 _ROUTER = -1  # its place among the restorer's jobs; the owner of partition 0 runs it
-_GROUP_SECONDS, _CHORE_SECONDS, _BACKLOG_SECONDS, _WAIT_SECONDS, _CLOSING_SECONDS = 0.1, 1.0, 0.25, 0.05, 15.0
+_GROUP_SECONDS, _MAINTENANCE_SECONDS, _BACKLOG_SECONDS, _WAIT_SECONDS, _CLOSING_SECONDS = 0.1, 1.0, 0.25, 0.05, 15.0
 
 
 class RekeyingBegan(Exception):
@@ -57,17 +57,17 @@ class Session:
         self._feed = Feed(stack.enter_context(closing(client.reader(self._source))))
         self._recovery = stack.enter_context(closing(Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap)))
         self._restorer = stack.enter_context(closing(Restorer()))
-        self._surveyor = stack.enter_context(ThreadPoolExecutor(1, "survey"))
+        self._watermark_thread = stack.enter_context(ThreadPoolExecutor(1, "watermarks"))
         self._member = stack.enter_context(closing(client.member()))
         stack.callback(self._drop_router)
         self._transactions = Transactions(self._member, writer, monitor)
-        self._survey: Future[Survey] | None = None
+        self._watermarks: Future[Watermarks] | None = None
         self._tasks: dict[int, Task] = {}
         self._router: Router | None = None
-        self._next_group = self._next_chores = self._next_commit = 0.0
-        self._last_chores = time.time()
+        self._next_group = self._next_maintenance = self._next_commit = 0.0
+        self._last_maintenance = time.time()
         self.at_end = False
-        """Whether the last survey found nothing left to read."""
+        """Whether the last watermarks showed nothing left to read."""
 
     def step(self) -> None:
         now = time.monotonic()
@@ -77,27 +77,27 @@ class Session:
         self._adopt()
         if not self._transactions.stuck:
             self._read()
-        if self._survey and self._survey.done():
-            self._heed(self._survey)
-        chores = now >= self._next_chores
-        if chores:
-            self._do_chores()
-            self._next_chores = time.monotonic() + _CHORE_SECONDS
+        if self._watermarks and self._watermarks.done():
+            self._use_watermarks(self._watermarks)
+        periodic = now >= self._next_maintenance
+        if periodic:
+            self._maintain()
+            self._next_maintenance = time.monotonic() + _MAINTENANCE_SECONDS
         # Alerts go out at once, unless they come from a backlog, which a commit after each poll would only prolong.
-        if chores or not self._feed.backlog or now >= self._next_commit:
-            self._commit(progress=chores)
+        if periodic or not self._feed.backlog or now >= self._next_commit:
+            self._commit(progress=periodic)
 
     def reconfigure(self, settings: Settings) -> None:
         self._settings = for_one_partition(settings, self._topics.partitions)
-        for owner in self._owners():
-            owner.reconfigure(self._settings)
+        for stage in self._stages():
+            stage.reconfigure(self._settings)
 
     def finish(self) -> None:
         """Snapshot everything, so that the next owners have nothing to replay."""
-        for owner in self._owners():
-            owner.save()
+        for stage in self._stages():
+            stage.save()
         deadline = time.monotonic() + _CLOSING_SECONDS
-        while (due := [each for each in self._owners() if each.urgent or each.behind]) or self._transactions.stuck:
+        while (due := [each for each in self._stages() if each.urgent or each.behind]) or self._transactions.stuck:
             if self._transactions.commit(due):
                 deadline = time.monotonic() + _CLOSING_SECONDS
             elif time.monotonic() > deadline:
@@ -106,14 +106,14 @@ class Session:
                 time.sleep(_WAIT_SECONDS)
                 self._give_up(self._member.poll())
 
-    def _owners(self) -> list[Task | Router]:
+    def _stages(self) -> list[Task | Router]:
         return [*self._tasks.values(), *filter(None, [self._router])]
 
     def _commit(self, *, progress: bool) -> None:
-        owners = self._owners()
-        if not self._transactions.commit(each for each in owners if each.urgent or (progress and each.behind)):
+        stages = self._stages()
+        if not self._transactions.commit(each for each in stages if each.urgent or (progress and each.behind)):
             time.sleep(_WAIT_SECONDS)
-        left_over = self._transactions.stuck or any(each.urgent for each in owners)
+        left_over = self._transactions.stuck or any(each.urgent for each in stages)
         self._next_commit = 0.0 if left_over else time.monotonic() + _BACKLOG_SECONDS
 
     def _follow_group(self) -> None:
@@ -124,7 +124,7 @@ class Session:
                 self._restorer.start(partition, partial(self._recovery.task, partition, self._settings))
         if self._rekeyed and 0 in self._tasks and not self._router and _ROUTER not in self._restorer:
             self._restorer.start(_ROUTER, self._recovery.router_positions)
-        self._monitor.ready = self._member.joined and not self._restorer and self._monitor.reachable
+        self._monitor.health.ready = self._member.joined and not self._restorer and self._monitor.reachable
 
     def _give_up(self, partitions: set[int]) -> None:
         for partition in partitions:
@@ -173,7 +173,7 @@ class Session:
     def _consume(self, partition: int, messages: Messages) -> None:
         task, batch = self._tasks[partition], None
         if self._checks_keys:
-            batch = task.intake.read(partition, messages)
+            batch = task.decoder.read(partition, messages)
             if arrivals := batch.arrivals(task.placed):
                 if not self._placement.admits(partition, arrivals.items()):
                     raise RekeyingBegan
@@ -182,9 +182,9 @@ class Session:
                 task.placed.update(arrivals)
         task.consume(messages, batch)
 
-    def _do_chores(self) -> None:
-        before, now = self._last_chores, time.time()
-        self._last_chores = now
+    def _maintain(self) -> None:
+        before, now = self._last_maintenance, time.time()
+        self._last_maintenance = now
         for partition, task in self._tasks.items():
             task.position = max(task.position, self._feed.position(partition))
             # By the clock, not by a timer, so that neither restarts nor rebalances put a snapshot off or bunch them up.
@@ -194,30 +194,32 @@ class Session:
                 task.save()
         if self._router and before < now - now % self._snapshot_seconds:
             self._router.save()
-        self._survey = self._survey or self._surveyor.submit(Survey.take, self._topics, self._source)
+        self._watermarks = self._watermarks or self._watermark_thread.submit(
+            Watermarks.fetch, self._topics, self._source
+        )
         self._monitor.describe(list(self._tasks.values()))
 
-    def _heed(self, outcome: Future[Survey]) -> None:
-        self._survey = None
+    def _use_watermarks(self, outcome: Future[Watermarks]) -> None:
+        self._watermarks = None
         try:
-            survey = outcome.result()
+            watermarks = outcome.result()
         except Disconnected as error:
             self._monitor.unreachable(error)
             gc.collect()  # kafka-python leaves the socket of each failed connection to the collector
             for task in self._tasks.values():  # an outage is not silence
-                task.heard = time.monotonic()
+                task.last_input = time.monotonic()
             return
-        self._topics.check_partitions(self._topics.partitions, survey.partitions)
-        self._notice_rekeying(survey.placement_end)
-        lags = {number: max(0, survey.source_ends[number] - task.position) for number, task in self._tasks.items()}
+        self._topics.check_partitions(self._topics.partitions, watermarks.partitions)
+        self._notice_rekeying(watermarks.placement_end)
+        lags = {number: max(0, watermarks.source_ends[number] - task.position) for number, task in self._tasks.items()}
         if not self._rekeyed:  # otherwise the router says when the input is quiet
             for number, task in self._tasks.items():
-                if not lags[number] and survey.began - task.heard > quiet_seconds(self._settings):
+                if not lags[number] and watermarks.began - task.last_input > quiet_seconds(self._settings):
                     task.flush()
         routed = self._router.positions() if self._router else {}
-        lag = sum(lags.values()) + sum(max(0, survey.input_ends[number] - at) for number, at in routed.items())
-        self._monitor.surveyed(lag, rekeyed=self._rekeyed)
-        settled = self._member.joined and self._tasks.keys() == self._member.owned and not self._restorer
-        self.at_end = settled and not lag and all(task.heard < survey.began for task in self._tasks.values())
+        lag = sum(lags.values()) + sum(max(0, watermarks.input_ends[number] - at) for number, at in routed.items())
+        self._monitor.report_lag(lag, rekeyed=self._rekeyed)
+        stable = self._member.joined and self._tasks.keys() == self._member.owned and not self._restorer
+        self.at_end = stable and not lag and all(task.last_input < watermarks.began for task in self._tasks.values())
         if self._rekeyed and 0 in self._member.owned:
-            self.at_end &= self._router is not None and self._router.active < survey.began
+            self.at_end &= self._router is not None and self._router.active < watermarks.began

@@ -8,9 +8,9 @@ import numpy as np
 
 from streamdetect.formats.messages import encode
 from streamdetect.kafka.clients import Messages, Record
-from streamdetect.kafka.signals import stop_requested
 from streamdetect.kafka.topics import Topics
 from streamdetect.readings import Readings
+from streamdetect.service.signals import stop_requested
 
 _AT_ONCE = 10_000
 _TICK_SECONDS = 0.02

@@ -10,12 +10,12 @@ import zlib
 
 from streamdetect.detector import Detector, Outcome
 from streamdetect.errors import ConfigError
-from streamdetect.kafka import snapshots
 from streamdetect.kafka.clients import Messages, Offset
-from streamdetect.kafka.intake import Batch, Intake
+from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
-from streamdetect.kafka.parcels import Parcel
-from streamdetect.kafka.snapshots import Manifest, Note
+from streamdetect.kafka.rekeying.batches import RekeyedBatch
+from streamdetect.kafka.state import snapshots
+from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
 from streamdetect.settings import Settings
 
@@ -23,9 +23,11 @@ log = logging.getLogger("streamdetect")
 
 
 class Task:
-    def __init__(self, topics: Topics, partition: int, detector: Detector, intake: Intake, position: int) -> None:
+    def __init__(
+        self, topics: Topics, partition: int, detector: Detector, decoder: InputDecoder, position: int
+    ) -> None:
         self._topics = topics
-        self.partition, self.detector, self.intake = partition, detector, intake
+        self.partition, self.detector, self.decoder = partition, detector, decoder
         self.source, self.position = topics.input, position
         self.committed: int | None = None
         self.outbox = Outbox(topics)
@@ -33,35 +35,35 @@ class Task:
         self.snapshot_due = True
         self.alerts_checksum = 0
         self.evicted = detector.census().evicted
-        self.heard = time.monotonic()
+        self.last_input = time.monotonic()
         self.placed: set[str] = set()
         """Sensors known to belong in this partition."""
 
-    def consume(self, messages: Messages, batch: Batch | None = None) -> None:
+    def consume(self, messages: Messages, batch: InputBatch | None = None) -> None:
         """Judge the next messages of the source. `batch` spares decoding them again."""
         if self.source == self._topics.input:
-            batch = batch or self.intake.read(self.partition, messages)
+            batch = batch or self.decoder.read(self.partition, messages)
             self.outbox.messages += len(messages)
             self.outbox.add_dead_letters(batch.dead_letters)
-            self._judge(batch)
+            self._detect(batch)
         else:
             for value in messages.values:
                 if value:
-                    self._judge(Parcel.unpack(value))
+                    self._detect(RekeyedBatch.unpack(value))
                 else:
-                    self._post(self.detector.flush())
-        self.position, self.heard = messages.offset(-1) + 1, time.monotonic()
+                    self._add_to_outbox(self.detector.flush())
+        self.position, self.last_input = messages.offset(-1) + 1, time.monotonic()
 
     def flush(self) -> None:
         """The input has gone quiet: judge what is held."""
         if self.detector.census().holding:
-            self._post(self.detector.flush())
+            self._add_to_outbox(self.detector.flush())
             self.snapshot_due = True
 
     def reconfigure(self, settings: Settings) -> None:
-        intake = Intake(settings)
-        self.snapshot_due |= intake.describe() != self.intake.describe()
-        self.intake = intake
+        decoder = InputDecoder(settings)
+        self.snapshot_due |= decoder.describe() != self.decoder.describe()
+        self.decoder = decoder
         if settings.detection() != self.detector.settings.detection():
             self.snapshot_due = True
             try:
@@ -93,11 +95,13 @@ class Task:
                 partitions=topics.partitions,
                 start=topics.admin.watermarks(topics.state, [self.partition], high=True)[self.partition],
                 taken=time.time(),
-                intake=self.intake.describe(),
+                decoding=self.decoder.describe(),
             )
             outbox.records += records
             self.snapshot_due, self.alerts_checksum = False, 0
-        outbox.offsets[self.source, self.partition] = Note(self.manifest.start, self.alerts_checksum).at(self.position)
+        outbox.offsets[self.source, self.partition] = OffsetMetadata(self.manifest.start, self.alerts_checksum).at(
+            self.position
+        )
         self.outbox, self.committed = Outbox(topics), self.position
         return outbox
 
@@ -118,17 +122,17 @@ class Task:
         self.snapshot_due |= self.unsaved
         self.committed = None
 
-    def _judge(self, batch: Batch | Parcel) -> None:
+    def _detect(self, batch: InputBatch | RekeyedBatch) -> None:
         outcome = self.detector.process(batch.readings)
         self.outbox.readings += len(batch.readings)
         self.outbox.refused += len(outcome.rejected)
-        self._post(outcome)
+        self._add_to_outbox(outcome)
         if outcome.rejected:
             # "future" names the reading that exposed the wrong one, which is itself fine.
             letters = (batch.dead_letter(row, reason) for row, reason in outcome.rejected if reason != "future")
             self.outbox.add_dead_letters(dict.fromkeys(letters))
 
-    def _post(self, outcome: Outcome) -> None:
+    def _add_to_outbox(self, outcome: Outcome) -> None:
         if outcome.alerts:
             self.outbox.add_alerts(outcome.alerts)
             # A sum, because the order of different sensors' alerts may depend on how the input was split into polls.

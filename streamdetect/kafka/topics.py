@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from streamdetect.errors import StreamdetectError
 from streamdetect.kafka.clients import Admin, Client, Disconnected, Messages, Reader, choose_client
-from streamdetect.kafka.logs import start_logging
+from streamdetect.service.logs import start_logging
 from streamdetect.settings import Settings
 
 _PATIENCE_SECONDS = 60
@@ -18,7 +18,7 @@ _FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1"}
 @contextmanager
 def connect(settings: Settings) -> Iterator["Topics"]:
     """For a command that is starting: a cluster that is out of reach is an error, not an outage."""
-    start_logging(settings.operations)
+    start_logging(settings.operations, "kafka")
     client = choose_client(settings.kafka)
     try:
         topics = Topics(client)

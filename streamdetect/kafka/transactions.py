@@ -12,31 +12,33 @@ log = logging.getLogger("streamdetect")
 _TRANSACTION_BYTES = 8 << 20
 
 
-class Sealable(Protocol):
+class Stage(Protocol):
+    """A task or the router."""
+
     def seal(self) -> Outbox: ...
 
 
 class Transactions:
-    """An aborted transaction's outboxes are kept for another try: their owners' memory is still right."""
+    """An aborted transaction's outboxes are kept for another try: their stages' memory is still right."""
 
     def __init__(self, member: Member, writer: Writer, monitor: Monitor) -> None:
         self._member, self._writer, self._monitor = member, writer, monitor
-        self._sealed: dict[Sealable, Outbox] = {}
+        self._sealed: dict[Stage, Outbox] = {}
 
     @property
     def stuck(self) -> bool:
         return bool(self._sealed)
 
-    def forget(self, owner: Sealable) -> None:
-        """The owner's partition is gone, and its next worker will work the same out again."""
-        self._sealed.pop(owner, None)
+    def forget(self, stage: Stage) -> None:
+        """The stage's partition is gone, and its next worker will work the same out again."""
+        self._sealed.pop(stage, None)
 
-    def commit(self, owners: Iterable[Sealable]) -> bool:
-        """Commit what was left over, then for as many owners as one short transaction holds. False if it aborted."""
+    def commit(self, stages: Iterable[Stage]) -> bool:
+        """Commit what was left over, then for as many stages as one short transaction holds. False if it aborted."""
         if not self._sealed:
             size = 0
-            for owner in owners:
-                self._sealed[owner] = outbox = owner.seal()
+            for stage in stages:
+                self._sealed[stage] = outbox = stage.seal()
                 size += sum(len(record.value or b"") for record in outbox.records)
                 if size > _TRANSACTION_BYTES:
                     break

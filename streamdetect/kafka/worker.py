@@ -2,24 +2,31 @@
 
 import gc
 import logging
-import signal
 import time
 import uuid
 from contextlib import ExitStack
+from pathlib import Path
 from threading import Event
 
 from streamdetect.detector import compile_core
+from streamdetect.formats.messages import MessageDecoder
 from streamdetect.kafka.clients import Disconnected
-from streamdetect.kafka.endpoints import serving
 from streamdetect.kafka.monitor import Monitor
-from streamdetect.kafka.reloading import ConfigWatch
 from streamdetect.kafka.session import RekeyingBegan, Session
-from streamdetect.kafka.signals import stop_requested
 from streamdetect.kafka.topics import Topics, connect
+from streamdetect.service.endpoints import serving
+from streamdetect.service.health import Health
+from streamdetect.service.reloading import ConfigWatch
+from streamdetect.service.signals import on_hangup, stop_requested
 
 log = logging.getLogger("streamdetect")
 _RETRY_SECONDS = 0.5
 _LEAST_PATIENCE_SECONDS = 60.0
+
+
+def watch_config(path: Path | None, overrides: list[str]) -> ConfigWatch:
+    # Making a decoder reads the schema, whose faults would otherwise end the worker.
+    return ConfigWatch(path, overrides, fixed=["kafka"], check=MessageDecoder)
 
 
 class Worker:
@@ -30,16 +37,15 @@ class Worker:
         # One id for the life of the process: each session thereby settles the transaction that the last left open.
         self._transactional_id = f"{kafka.group_id}.{uuid.uuid4().hex}"
         longest_wait = max(kafka.max_poll_interval, 3 * kafka.transaction_timeout).total_seconds()
-        self._monitor = Monitor(max(longest_wait, _LEAST_PATIENCE_SECONDS))
+        self._monitor = Monitor(Health(max(longest_wait, _LEAST_PATIENCE_SECONDS)))
 
     def run(self) -> None:
         settings = self._config.settings
         stopping = stop_requested()
-        if hasattr(signal, "SIGHUP"):
-            signal.signal(signal.SIGHUP, lambda *_: self._config.ask())
+        on_hangup(self._config.ask)
         with connect(settings) as topics:
             topics.require(topics.input, "input_topic")
-            with serving(self._monitor, settings.operations):
+            with serving(self._monitor.health, settings.operations):
                 text = "reading %r as group %r with %s; alerts go to %r"
                 log.info(text, topics.input, settings.kafka.group_id, topics.client.name, topics.alerts)
                 compile_core()  # before joining: it can take longer than the group waits
@@ -47,13 +53,13 @@ class Worker:
                 gc.freeze()
                 gc.set_threshold(200_000)
                 while not stopping.is_set():
-                    self._attend(topics, stopping)
+                    self._run_session(topics, stopping)
         log.info("stopped after %d readings and %d alerts", self._monitor.total_readings, self._monitor.total_alerts)
 
-    def _attend(self, topics: Topics, stopping: Event) -> None:
+    def _run_session(self, topics: Topics, stopping: Event) -> None:
         """One session, from joining the group to leaving it."""
         monitor = self._monitor
-        monitor.turned = time.monotonic()
+        monitor.health.beat()
         try:
             topics.prepare()
             with ExitStack() as stack:
@@ -65,17 +71,17 @@ class Worker:
             monitor.disconnections.inc()
             monitor.unreachable(error)
             time.sleep(_RETRY_SECONDS)
-        monitor.ready = False
+        monitor.health.ready = False
         monitor.describe([])
         gc.collect()  # the old models go before the same are restored
 
     def _serve(self, session: Session, stopping: Event) -> None:
         while not stopping.is_set():
-            self._monitor.turned = time.monotonic()
+            self._monitor.health.beat()
             if self._config.reloaded():
                 session.reconfigure(self._config.settings)
             session.step()
             if self._until_end and session.at_end:
                 stopping.set()
-        self._monitor.ready = False
+        self._monitor.health.ready = False
         session.finish()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from streamdetect.cli import main
 from streamdetect.kafka.clients import Member, confluent, kafka_python
-from streamdetect.kafka.recovery import Recovery
+from streamdetect.kafka.state.recovery import Recovery
 from streamdetect.kafka.transactions import Transactions
 
 REQUEST = Path(os.environ["FAULTS"], str(os.getpid()))

@@ -8,7 +8,7 @@ import pytest
 
 from streamdetect import StreamdetectError, load_settings
 from streamdetect.kafka.clients import Aborted, Disconnected, Offset, Record, choose_client
-from streamdetect.kafka.placement import PARTITIONERS
+from streamdetect.kafka.rekeying.placement import PARTITIONERS
 from streamdetect.kafka.topics import read_span
 from streamdetect.settings.kafka import KafkaSettings
 from tests.kafka.broker import PASSWORD, USER

@@ -10,9 +10,9 @@ from streamdetect import ConfigError, Settings, StreamdetectError
 from streamdetect.formats.messages import RegistryUnavailable
 from streamdetect.formats.recordings import Recording
 from streamdetect.kafka.clients import Disconnected, Messages
-from streamdetect.kafka.intake import Intake
-from streamdetect.kafka.recording import Recorder
-from streamdetect.kafka.reloading import ConfigWatch
+from streamdetect.kafka.input.decoding import InputDecoder
+from streamdetect.kafka.input.recording import Recorder
+from streamdetect.kafka.worker import watch_config
 
 SCHEMA = {"type": "record", "name": "Reading", "fields": [{"name": "heat", "type": "double"}]}
 
@@ -27,25 +27,25 @@ def with_schema(path):
 
 def test_a_snapshot_outlives_the_path_of_its_schema(tmp_path):
     (old := tmp_path / "old.avsc").write_text(json.dumps(SCHEMA))
-    description = Intake(with_schema(old)).describe()
+    description = InputDecoder(with_schema(old)).describe()
     moved = with_schema(old.rename(tmp_path / "new.avsc"))
     fastavro.schemaless_writer(body := io.BytesIO(), SCHEMA, {"heat": 7.5})
     avro = message(bytes(5) + body.getvalue())
-    assert Intake.as_described(description, Settings(), moved).read(0, avro).readings.value.tolist() == [7.5]
-    without = Intake.as_described(description, Settings(), Settings())  # enough when there is nothing to replay
+    assert InputDecoder.as_described(description, Settings(), moved).read(0, avro).readings.value.tolist() == [7.5]
+    without = InputDecoder.as_described(description, Settings(), Settings())  # enough when there is nothing to replay
     with pytest.raises(ConfigError, match=r"old\.avsc"):
         without.read(0, avro)
 
 
 def test_the_input_may_have_the_default_name_of_the_alerts():
     settings = Settings.model_validate({"kafka": {"input_topic": "anomalies", "alert_topic": "x", "max_ahead": "2h"}})
-    description = Intake(settings).describe() | {"max_ahead": "3h"}
-    assert Intake.as_described(description, Settings(), settings).describe() == description
+    description = InputDecoder(settings).describe() | {"max_ahead": "3h"}
+    assert InputDecoder.as_described(description, Settings(), settings).describe() == description
 
 
 def test_a_reload_with_a_mistyped_schema_keeps_the_old_settings(tmp_path, caplog):
     (config := tmp_path / "plant.toml").write_text("[defaults]\nepsilon = 1e-5")
-    watch = ConfigWatch(config, [])
+    watch = watch_config(config, [])
     config.write_text('[input]\navro_schema = "mistyped.avsc"')
     watch.ask()
     assert not watch.reloaded()

@@ -67,7 +67,7 @@ def test_a_late_reading_names_its_origin_and_export_notices_one_on_its_way(deplo
     assert letter["key"] == b"pump-0"
 
     assert "still to judge" not in deployment.command("export", tmp_path / "state").stderr
-    parcel = deployment.read(f"{deployment.name}.rekeyed")[0]
-    producer.produce(parcel.topic(), parcel.value(), partition=parcel.partition())
+    batch = deployment.read(f"{deployment.name}.rekeyed")[0]
+    producer.produce(batch.topic(), batch.value(), partition=batch.partition())
     producer.flush()
     assert "still to judge" in deployment.command("export", tmp_path / "state").stderr

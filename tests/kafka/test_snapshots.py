@@ -4,10 +4,10 @@ import random
 import pytest
 
 from streamdetect import StateError
-from streamdetect.kafka import snapshots
 from streamdetect.kafka.clients import Messages
+from streamdetect.kafka.state import snapshots
 
-FIELDS = {"source": "readings", "offset": 5, "partitions": 1, "start": 0, "taken": 0.0, "intake": {}}
+FIELDS = {"source": "readings", "offset": 5, "partitions": 1, "start": 0, "taken": 0.0, "decoding": {}}
 LARGE, SMALL = random.Random(0).randbytes(3 * snapshots.CHUNK_BYTES + 1), b"small"
 
 

@@ -103,8 +103,8 @@ class ConfluentClient(interface.Client):
             "sasl.password": self._password(),
         }
         given = {key: str(value) for key, value in connection.items() if value is not None}
-        own = {key: value.get_secret_value() for key, value in settings.properties.items()}
-        return {**given, **usual, **own, **fixed, "logger": _log}
+        properties = {key: value.get_secret_value() for key, value in settings.properties.items()}
+        return {**given, **usual, **properties, **fixed, "logger": _log}
 
 
 class Admin(interface.Admin):
@@ -282,7 +282,7 @@ class Writer(interface.Writer):
     def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
         self._producer.begin_transaction()
         self.write(records)
-        positions = [TopicPartition(*place, position, note) for place, (position, note) in offsets.items()]
+        positions = [TopicPartition(*place, position, metadata) for place, (position, metadata) in offsets.items()]
         try:
             self._producer.send_offsets_to_transaction(positions, fence, self._timeout)
         except KafkaException as failure:

@@ -37,10 +37,10 @@ class Record(NamedTuple):
 
 
 class Offset(NamedTuple):
-    """A committed offset and the note stored with it."""
+    """A committed offset and the metadata stored with it."""
 
     position: int
-    note: str = ""
+    metadata: str = ""
 
 
 Offsets = Mapping[tuple[str, int], Offset]

@@ -1,4 +1,4 @@
-"""The log of the Kafka commands, on standard error."""
+"""The log of a long-running command, on standard error."""
 
 import json
 import logging
@@ -20,13 +20,14 @@ class _Formatter(logging.Formatter):
         return f"{time} {level:7} {message}"
 
 
-def start_logging(settings: OperationsSettings) -> None:
+def start_logging(settings: OperationsSettings, *libraries: str) -> None:
+    """The loggers named in `libraries` are shown only when debugging."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(settings.log_format == "json"))
-    own = logging.getLogger("streamdetect")
-    own.handlers, own.propagate = [handler], False
-    own.setLevel(settings.log_level.upper())
-    # The clients log each retry as an error, and kafka-python's debug level prints its settings, password and all.
-    clients = logging.getLogger("kafka")
-    clients.handlers, clients.propagate = [handler if settings.log_level == "debug" else logging.NullHandler()], False
-    clients.setLevel(logging.INFO if settings.log_level == "debug" else logging.WARNING)
+    logger, debugging = logging.getLogger("streamdetect"), settings.log_level == "debug"
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(settings.log_level.upper())
+    # Libraries log each retry as an error, and at their own debug level some print their settings, password and all.
+    for library in map(logging.getLogger, libraries):
+        library.handlers, library.propagate = [handler if debugging else logging.NullHandler()], False
+        library.setLevel(logging.INFO if debugging else logging.WARNING)

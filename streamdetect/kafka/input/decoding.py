@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from streamdetect.formats.messages import MessageDecoder
 from streamdetect.formats.rows import take
 from streamdetect.kafka.clients import Messages
-from streamdetect.kafka.dead_letters import DETAILS, DeadLetter
+from streamdetect.kafka.input.dead_letters import DETAILS, DeadLetter
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 from streamdetect.settings.base import format_duration
@@ -20,7 +20,7 @@ from streamdetect.settings.input import InputSettings
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class InputBatch:
     """Row `i` of `readings` comes from message `origin[i]`."""
 
     partition: int
@@ -41,12 +41,12 @@ class Batch:
         return {names[code]: self.messages.keys[index] for code, index in rows if names[code] not in known}
 
 
-class Intake:
+class InputDecoder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     @cached_property
-    def _decoder(self) -> MessageDecoder:
+    def _messages(self) -> MessageDecoder:
         """Made when first needed: a restore with nothing to replay must not depend on a schema's file."""
         return MessageDecoder(self._settings)
 
@@ -58,7 +58,7 @@ class Intake:
 
     @classmethod
     def as_described(cls, description: dict[str, Any], detection: Settings, current: Settings) -> Self:
-        """The intake of an earlier run, with today's credentials, and today's schema if its own file has gone."""
+        """The decoder of an earlier run, with today's credentials, and today's schema if its own file has gone."""
         kafka = current.kafka.model_dump(include={"input_topic", "alert_topic", "dead_letter_topic", "group_id"})
         kafka["max_ahead"] = description["max_ahead"]
         section = InputSettings.model_validate(description["input"]).model_copy(update=_secrets(current.input))
@@ -67,14 +67,14 @@ class Intake:
             section = section.model_copy(update=schemas)
         return cls(Settings.model_validate({**detection.detection(), "input": section, "kafka": kafka}))
 
-    def read(self, partition: int, messages: Messages) -> Batch:
+    def read(self, partition: int, messages: Messages) -> InputBatch:
         """Raises RegistryUnavailable, having changed nothing, while a schema cannot be had."""
-        topic, headers = self._settings.kafka.input_topic, messages.headers() if self._decoder.needs_headers else None
-        decoded = self._decoder.decode(messages.values, messages.keys, messages.timestamps, topic, headers)
+        topic, headers = self._settings.kafka.input_topic, messages.headers() if self._messages.needs_headers else None
+        decoded = self._messages.decode(messages.values, messages.keys, messages.timestamps, topic, headers)
         letters = [_dead_letter(partition, messages, *rejection) for rejection in decoded.rejected]
-        return self._without_far_future(Batch(partition, messages, decoded.readings, decoded.origin, letters))
+        return self._without_far_future(InputBatch(partition, messages, decoded.readings, decoded.origin, letters))
 
-    def _without_far_future(self, batch: Batch) -> Batch:
+    def _without_far_future(self, batch: InputBatch) -> InputBatch:
         """The record's timestamp stands in for the clock, so that a replay decides the same."""
         stamps, times = batch.messages.timestamps, batch.readings.time
         allowance = int(self._settings.kafka.max_ahead.total_seconds() * 1000)
@@ -85,7 +85,7 @@ class Intake:
         letters = dict.fromkeys(batch.dead_letter(row, "far_future") for row in np.flatnonzero(hopeless).tolist())
         rows = np.flatnonzero(~hopeless)
         readings, origin = take(batch.readings, rows), batch.origin[rows]
-        return Batch(batch.partition, batch.messages, readings, origin, [*batch.dead_letters, *letters])
+        return InputBatch(batch.partition, batch.messages, readings, origin, [*batch.dead_letters, *letters])
 
 
 def _dead_letter(partition: int, messages: Messages, index: int, reason: str, detail: str) -> DeadLetter:

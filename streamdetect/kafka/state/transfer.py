@@ -9,13 +9,13 @@ from streamdetect.detector import Detector
 from streamdetect.detector.reconfiguring import restart_notice
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import Member
-from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.outbox import contents
-from streamdetect.kafka.parcels import Parcel
-from streamdetect.kafka.placement import Placement
-from streamdetect.kafka.recovery import Recovery
-from streamdetect.kafka.rules import for_one_partition
-from streamdetect.kafka.snapshots import Note
+from streamdetect.kafka.partition_settings import for_one_partition
+from streamdetect.kafka.rekeying.batches import RekeyedBatch
+from streamdetect.kafka.rekeying.placement import Placement
+from streamdetect.kafka.state.recovery import Recovery
+from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
 from streamdetect.settings import Settings
@@ -48,7 +48,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     every = range(topics.partitions)
     with closing(client.reader(topics.input)) as reader:
         committed = [reader.committed(topics.input, partition) for partition in every]
-    if any(map(Note.of, committed)):
+    if any(map(OffsetMetadata.of, committed)):
         raise taken
     positions = _positions(topics, after) if after else {at: each.position for at, each in enumerate(committed) if each}
     starts = topics.admin.watermarks(topics.input, every, high=kafka.start == "latest" and not after) | positions
@@ -62,7 +62,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         names[placement.home(name)].append(name)
     outboxes, share = [], for_one_partition(settings, topics.partitions)
     for partition in every:
-        task = Task(topics, partition, detector.select(names[partition]), Intake(settings), starts[partition])
+        task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
         task.reconfigure(share)
         outboxes.append(task.seal())
 
@@ -79,7 +79,7 @@ def _models(topics: Topics, task: Task) -> Detector:
         end = topics.span(task.source, task.partition)[1]
         with closing(topics.client.reader(task.source)) as reader:
             unread = read_span(reader, task.partition, task.position, end)
-            count = sum(len(Parcel.unpack(value).readings) for each in unread for value in each.values if value)
+            count = sum(len(RekeyedBatch.unpack(value).readings) for each in unread for value in each.values if value)
         if count:
             text = "partition %d has %d re-keyed readings still to judge, which a group seeded with --after would skip"
             log.warning(text, task.partition, count)

@@ -1,7 +1,8 @@
-"""Stopping cleanly."""
+"""Signals: stop, and reload."""
 
 import signal
 import threading
+from collections.abc import Callable
 
 
 def stop_requested() -> threading.Event:
@@ -15,3 +16,8 @@ def stop_requested() -> threading.Event:
     signal.signal(signal.SIGTERM, request)
     signal.signal(signal.SIGINT, request)
     return requested
+
+
+def on_hangup(action: Callable[[], None]) -> None:
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda *_: action())

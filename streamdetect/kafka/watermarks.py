@@ -1,4 +1,4 @@
-"""A look at the cluster, taken off the main loop so that a slow broker does not hold up alerts."""
+"""Where the topics end. Fetched off the main loop so that a slow broker does not hold up alerts."""
 
 import time
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from streamdetect.kafka.topics import Topics
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class Watermarks:
     """The input's partition count, and high watermarks: the input's, those of what tasks read, the placement log's."""
 
     began: float
@@ -18,7 +18,7 @@ class Survey:
     placement_end: int
 
     @classmethod
-    def take(cls, topics: Topics, source: str) -> Self:
+    def fetch(cls, topics: Topics, source: str) -> Self:
         began, admin, every = time.monotonic(), topics.admin, range(topics.partitions)
         partitions = topics.require(topics.input, "input_topic")
         input_ends = admin.watermarks(topics.input, every, high=True) if partitions == topics.partitions else {}

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from streamdetect.formats.messages import encode
 from streamdetect.formats.rows import concatenate, renumber, take
-from streamdetect.kafka.dead_letters import DETAILS, DeadLetter
-from streamdetect.kafka.intake import Batch
-from streamdetect.kafka.snapshots import CHUNK_BYTES
+from streamdetect.kafka.input.dead_letters import DETAILS, DeadLetter
+from streamdetect.kafka.input.decoding import InputBatch
+from streamdetect.kafka.state.snapshots import CHUNK_BYTES
 from streamdetect.readings import Readings
 
 QUIET = b""
@@ -21,7 +21,7 @@ _DECODER = msgspec.msgpack.Decoder(tuple[list[str], list[str], list[bytes]])
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
+class RekeyedBatch:
     """Row `i` of `readings` came from `offset[i]` of the input's `partition[i]`."""
 
     readings: Readings
@@ -29,7 +29,7 @@ class Parcel:
     offset: NDArray[np.int64]
 
     @classmethod
-    def join(cls, batches: Sequence[Batch]) -> Self:
+    def join(cls, batches: Sequence[InputBatch]) -> Self:
         sensors: dict[str, int] = {}
         channels: dict[str, int] = {}
         parts = []
@@ -44,7 +44,7 @@ class Parcel:
         offsets = [np.array(batch.messages.offsets(), np.int64)[batch.origin] for batch in batches]
         return cls(readings, np.concatenate(partitions), np.concatenate(offsets))
 
-    def take(self, rows: NDArray[np.intp]) -> "Parcel":
+    def take(self, rows: NDArray[np.intp]) -> "RekeyedBatch":
         """These rows, in this order, with only the names that they use."""
         chosen = take(self.readings, rows)
         (sensors, sensor), (channels, channel) = (
@@ -52,7 +52,7 @@ class Parcel:
             _used(chosen.channels, chosen.channel),
         )
         readings = replace(chosen, sensors=sensors, sensor=sensor, channels=channels, channel=channel)
-        return Parcel(readings, self.partition[rows], self.offset[rows])
+        return RekeyedBatch(readings, self.partition[rows], self.offset[rows])
 
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         """The message is no longer at hand, so the letter holds the reading in the default form."""

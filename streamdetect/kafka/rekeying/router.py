@@ -14,26 +14,26 @@ from numpy.typing import NDArray
 
 from streamdetect.formats.messages import RegistryUnavailable
 from streamdetect.kafka.clients import Disconnected, Messages, Offset, Record
-from streamdetect.kafka.feed import wait_for_registry
-from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.input.decoding import InputDecoder
+from streamdetect.kafka.input.feed import wait_for_registry
 from streamdetect.kafka.outbox import Outbox
-from streamdetect.kafka.parcels import QUIET, Parcel
-from streamdetect.kafka.placement import Placement
-from streamdetect.kafka.rules import quiet_seconds
+from streamdetect.kafka.partition_settings import quiet_seconds
+from streamdetect.kafka.rekeying.batches import QUIET, RekeyedBatch
+from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.topics import Topics
 from streamdetect.settings import Settings
 
-_LANE_BYTES = 8 << 20
+_BUFFER_BYTES = 8 << 20
 _MESSAGE_OVERHEAD = 300
 _EARLIEST = -(2**62)
 
 
 @dataclass(slots=True)
-class Lane:
+class InputBuffer:
     """One input partition: the messages read but not yet sent on, and the offset after them."""
 
     read_to: int
-    held: Messages | None = None
+    pending: Messages | None = None
     size: int = 0
     paused: bool = False
     end: int | None = None
@@ -43,8 +43,8 @@ class Lane:
         return self.end is not None and self.read_to >= self.end
 
     def stamps(self) -> NDArray[np.int64]:
-        """Each held message's timestamp, lowered to the least that follows, so a wrong clock cannot block the lane."""
-        return np.minimum.accumulate(np.array(self.held.timestamps if self.held else (), np.int64)[::-1])[::-1]
+        """Each pending message's timestamp, lowered to the least that follows, so a wrong clock blocks nothing."""
+        return np.minimum.accumulate(np.array(self.pending.timestamps if self.pending else (), np.int64)[::-1])[::-1]
 
 
 class Router:
@@ -52,20 +52,20 @@ class Router:
         self._topics = topics
         self._home = lru_cache(1 << 20)(placement.home)
         self._reader = topics.client.reader(topics.input)
-        self._lanes = {partition: Lane(position) for partition, position in positions.items()}
+        self._buffers = {partition: InputBuffer(position) for partition, position in positions.items()}
         for partition, position in positions.items():
             self._reader.follow(partition, position)
         self._committed: dict[int, int] = {}
-        self._settled = self._settling = _EARLIEST
-        self._next_look = 0.0
+        self._complete_to = self._newest_at_refresh = _EARLIEST
+        self._next_refresh = 0.0
         self._last_sent = dict.fromkeys(positions, time.monotonic())
         self.outbox = Outbox(topics)
         self.active = time.monotonic()
-        """When it last held a message."""
+        """When it last had a message."""
         self.reconfigure(settings)
 
     def reconfigure(self, settings: Settings) -> None:
-        self._intake, self._quiet = Intake(settings), quiet_seconds(settings)
+        self._decoder, self._quiet = InputDecoder(settings), quiet_seconds(settings)
         self._delay = settings.kafka.rekey_delay.total_seconds()
 
     def close(self) -> None:
@@ -73,7 +73,10 @@ class Router:
 
     def positions(self) -> dict[int, int]:
         """In each input partition, all before this offset has been sent on."""
-        return {number: lane.held.offset(0) if lane.held else lane.read_to for number, lane in self._lanes.items()}
+        return {
+            number: buffer.pending.offset(0) if buffer.pending else buffer.read_to
+            for number, buffer in self._buffers.items()
+        }
 
     def seal(self) -> Outbox:
         outbox, self.outbox, self._committed = self.outbox, Outbox(self._topics), self.positions()
@@ -94,28 +97,28 @@ class Router:
     def step(self, seconds: float) -> None:
         polled = self._reader.poll(seconds)
         for partition, messages in polled.items():
-            lane = self._lanes[partition]
-            lane.held = lane.held + messages if lane.held else messages
-            lane.size += _size(messages)
-        for partition, lane in self._lanes.items():
-            lane.read_to = lane.read_to if lane.paused else self._reader.position(partition)
-        if polled or any(lane.held for lane in self._lanes.values()):
+            buffer = self._buffers[partition]
+            buffer.pending = buffer.pending + messages if buffer.pending else messages
+            buffer.size += _size(messages)
+        for partition, buffer in self._buffers.items():
+            buffer.read_to = buffer.read_to if buffer.paused else self._reader.position(partition)
+        if polled or any(buffer.pending for buffer in self._buffers.values()):
             self.active = time.monotonic()
-        if time.monotonic() >= self._next_look:
-            self._look()
+        if time.monotonic() >= self._next_refresh:
+            self._refresh_ends()
         try:
             self._release()
         except RegistryUnavailable as outage:
             wait_for_registry(outage)
         self._throttle()
 
-    def _look(self) -> None:
-        """Learn where the partitions end. Whatever was sent before what we held at the last look is in by now."""
+    def _refresh_ends(self) -> None:
+        """Learn where the partitions end. All that is older than the last call's messages has arrived by now."""
         now, topics = time.monotonic(), self._topics
         ends = None
         with suppress(Disconnected):
-            ends = topics.admin.watermarks(topics.input, self._lanes, high=True)
-        idle = ends and all(lane.caught_up for lane in self._lanes.values())
+            ends = topics.admin.watermarks(topics.input, self._buffers, high=True)
+        idle = ends and all(buffer.caught_up for buffer in self._buffers.values())
         for partition, since in list(self._last_sent.items()):
             if not idle:  # lag and outages are not silence
                 self._last_sent[partition] = now
@@ -123,34 +126,34 @@ class Router:
                 self.outbox.records.append(Record(topics.rekeyed, None, QUIET, partition))
                 del self._last_sent[partition]
         if ends:
-            for partition, lane in self._lanes.items():
-                lane.end = ends[partition]
-            newest = (lane.held.timestamps[-1] for lane in self._lanes.values() if lane.held)
-            self._settled, self._settling = self._settling, max(newest, default=_EARLIEST)
-        self._next_look = time.monotonic() + self._delay
+            for partition, buffer in self._buffers.items():
+                buffer.end = ends[partition]
+            newest = (buffer.pending.timestamps[-1] for buffer in self._buffers.values() if buffer.pending)
+            self._complete_to, self._newest_at_refresh = self._newest_at_refresh, max(newest, default=_EARLIEST)
+        self._next_refresh = time.monotonic() + self._delay
 
-    def _frontier(self, lane: Lane) -> int:
-        """Nothing stamped before this is still to come from the lane. A full lane must be allowed to empty."""
-        newest = lane.held.timestamps[-1] + lane.paused if lane.held else _EARLIEST
-        return max(newest, self._settled + 1) if lane.caught_up else newest
+    def _frontier(self, buffer: InputBuffer) -> int:
+        """Nothing stamped before this is still to come from the buffer. A full buffer must be allowed to empty."""
+        newest = buffer.pending.timestamps[-1] + buffer.paused if buffer.pending else _EARLIEST
+        return max(newest, self._complete_to + 1) if buffer.caught_up else newest
 
     def _release(self) -> None:
-        limit = min(map(self._frontier, self._lanes.values()))
+        limit = min(map(self._frontier, self._buffers.values()))
         batches = [
-            self._intake.read(partition, lane.held[:count])
-            for partition, lane in self._lanes.items()
-            if lane.held and (count := int(lane.stamps().searchsorted(limit)))
+            self._decoder.read(partition, buffer.pending[:count])
+            for partition, buffer in self._buffers.items()
+            if buffer.pending and (count := int(buffer.stamps().searchsorted(limit)))
         ]
         for batch in batches:
-            lane = self._lanes[batch.partition]
-            lane.held = lane.held and lane.held[len(batch.messages) :]
-            lane.size -= _size(batch.messages)
+            buffer = self._buffers[batch.partition]
+            buffer.pending = buffer.pending and buffer.pending[len(batch.messages) :]
+            buffer.size -= _size(batch.messages)
             self.outbox.messages += len(batch.messages)
             self.outbox.add_dead_letters(batch.dead_letters)
         if batches:
-            self._send(Parcel.join(batches))
+            self._send(RekeyedBatch.join(batches))
 
-    def _send(self, whole: Parcel) -> None:
+    def _send(self, whole: RekeyedBatch) -> None:
         readings = whole.readings
         homes = np.fromiter(map(self._home, readings.sensors), np.int32, len(readings.sensors))[readings.sensor]
         order = np.lexsort((readings.time, homes))
@@ -165,13 +168,13 @@ class Router:
 
     def _throttle(self) -> None:
         """Stop reading a partition that is far ahead of the others."""
-        for partition, lane in self._lanes.items():
-            if not lane.paused and lane.size > _LANE_BYTES:
+        for partition, buffer in self._buffers.items():
+            if not buffer.paused and buffer.size > _BUFFER_BYTES:
                 self._reader.drop(partition)
-                lane.paused = True
-            elif lane.paused and lane.size < _LANE_BYTES // 2:
-                self._reader.follow(partition, lane.read_to)
-                lane.paused = False
+                buffer.paused = True
+            elif buffer.paused and buffer.size < _BUFFER_BYTES // 2:
+                self._reader.follow(partition, buffer.read_to)
+                buffer.paused = False
 
 
 def _size(messages: Messages) -> int:

@@ -15,7 +15,7 @@ from streamdetect.errors import ConfigError, InputError, StreamdetectError
 from streamdetect.files import replacing
 from streamdetect.formats.messages import RegistryUnavailable, encode
 from streamdetect.kafka.clients import Disconnected, Messages
-from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.replay.scores import spreadsheet_safe
 from streamdetect.settings import Settings
 
@@ -26,7 +26,7 @@ class Recorder:
     def __init__(self, path: Path, settings: Settings, *, following: bool = False) -> None:
         if not path.name.lower().endswith((".jsonl", ".ndjson", ".json", ".jsonl.gz", ".csv", ".parquet")):
             raise ConfigError(f"{path}: name the recording .jsonl, .jsonl.gz, .csv or .parquet")
-        self._path, self._intake, self._following = path, Intake(settings), following
+        self._path, self._decoder, self._following = path, InputDecoder(settings), following
         self._outage: StreamdetectError | None = None
         self.readings = 0
         self.rejected: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class Recorder:
     def _write_lines(self, polls: Iterable[dict[int, Messages]], file: BinaryIO | gzip.GzipFile) -> None:
         try:
             for partition, messages in chain.from_iterable(poll.items() for poll in polls):
-                batch = self._intake.read(partition, messages)
+                batch = self._decoder.read(partition, messages)
                 self.readings += len(batch.readings)
                 self.rejected.update(letter.reason for letter in batch.dead_letters)
                 file.write(b"".join(line + b"\n" for line in encode(batch.readings)))

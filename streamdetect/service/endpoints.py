@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamdetect.errors import ConfigError
-from streamdetect.kafka.monitor import Monitor
+from streamdetect.service.health import Health
 from streamdetect.settings.operations import OperationsSettings
 
 log = logging.getLogger("streamdetect")
@@ -19,15 +19,15 @@ _USUAL_PORT = 9464
 
 
 @contextmanager
-def serving(monitor: Monitor, settings: OperationsSettings) -> Iterator[None]:
+def serving(health: Health, settings: OperationsSettings) -> Iterator[None]:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]
-            healthy = {"/metrics": True, "/live": monitor.alive, "/ready": monitor.ready}.get(path)
+            healthy = {"/metrics": True, "/live": health.alive, "/ready": health.ready}.get(path)
             status = {True: HTTPStatus.OK, False: HTTPStatus.SERVICE_UNAVAILABLE, None: HTTPStatus.NOT_FOUND}[healthy]
-            body = generate_latest(monitor.registry) if path == "/metrics" else f"{status.phrase}\n".encode()
+            body = generate_latest(health.registry) if path == "/metrics" else f"{status.phrase}\n".encode()
             self.send_response(status)
             self.send_header("Content-Type", CONTENT_TYPE_LATEST if path == "/metrics" else "text/plain")
             self.send_header("Content-Length", str(len(body)))

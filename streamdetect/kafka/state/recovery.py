@@ -7,12 +7,12 @@ from contextlib import suppress
 from streamdetect.detector import Detector
 from streamdetect.errors import StreamdetectError
 from streamdetect.formats.messages import RegistryUnavailable
-from streamdetect.kafka import snapshots
 from streamdetect.kafka.clients import Offset, Reader
-from streamdetect.kafka.feed import wait_for_registry
-from streamdetect.kafka.intake import Intake
+from streamdetect.kafka.input.decoding import InputDecoder
+from streamdetect.kafka.input.feed import wait_for_registry
 from streamdetect.kafka.outbox import Outbox
-from streamdetect.kafka.snapshots import Manifest, Note
+from streamdetect.kafka.state import snapshots
+from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
 from streamdetect.settings import Settings
@@ -21,7 +21,7 @@ log = logging.getLogger("streamdetect")
 Check = Callable[[], None]
 
 
-def _carry_on() -> None:
+def _never_cancel() -> None:
     pass
 
 
@@ -36,13 +36,13 @@ class Recovery:
         for reader in self._readers.values():
             reader.close()
 
-    def task(self, partition: int, settings: Settings, check: Check = _carry_on) -> Task:
+    def task(self, partition: int, settings: Settings, check: Check = _never_cancel) -> Task:
         """The task, with the settings of its snapshot; `settings` are for credentials and for a new partition."""
         topics = self._topics
         source, committed = self._latest(partition, check)
-        note = Note.of(committed)
+        metadata = OffsetMetadata.of(committed)
         first, end = topics.span(topics.state, partition)
-        start = max(first, note.snapshot) if note else first
+        start = max(first, metadata.snapshot) if metadata else first
         snapshot = snapshots.read(read_span(self._reader(topics.state), partition, start, end, check))
         manifest = snapshot[0] if snapshot else None
         first, end = topics.span(source, partition)
@@ -53,20 +53,20 @@ class Recovery:
         if gap and self._latest(partition, check) != (source, committed):  # another worker is still committing
             return self.task(partition, settings, check)
         if gap:
-            self._face(gap, source, partition)
+            self._accept_or_stop(gap, source, partition)
             position = position if first <= position <= end else first
 
         if snapshot and manifest:
             topics.check_partitions(manifest.partitions, topics.partitions)
             detector = Detector.from_bytes(snapshot[1])
-            intake = Intake.as_described(manifest.intake, detector.settings, settings)
+            decoder = InputDecoder.as_described(manifest.decoding, detector.settings, settings)
         else:
-            detector, intake = Detector(settings), Intake(settings)
-        task = Task(topics, partition, detector, intake, position)
+            detector, decoder = Detector(settings), InputDecoder(settings)
+        task = Task(topics, partition, detector, decoder, position)
         task.source, task.manifest = source, manifest
-        if manifest and note and note.snapshot == manifest.start:
+        if manifest and metadata and metadata.snapshot == manifest.start:
             self._replay(task, max(manifest.offset, first), position, check)
-            if not gap and task.alerts_checksum == note.alerts:
+            if not gap and task.alerts_checksum == metadata.alerts:
                 task.snapshot_due, task.committed = False, position
             elif not gap:
                 text = (
@@ -87,7 +87,7 @@ class Recovery:
             first, end = topics.span(topics.input, partition)
             position = committed.position if committed else first
             if gap := _lost_input(None, position, first, end) if committed else "the group's offset has expired":
-                self._face(gap, topics.input, partition)
+                self._accept_or_stop(gap, topics.input, partition)
             positions[partition] = first if gap else position
         return positions
 
@@ -103,7 +103,7 @@ class Recovery:
             task.outbox = Outbox(self._topics)  # it was published the first time
         task.position, task.evicted = end, task.detector.census().evicted
 
-    def _face(self, gap: str, topic: str, partition: int) -> None:
+    def _accept_or_stop(self, gap: str, topic: str, partition: int) -> None:
         if not self._accept_gap:
             raise StreamdetectError(
                 f"partition {partition} of {topic!r} cannot go on where it stopped: {gap}. "
@@ -132,14 +132,14 @@ class Recovery:
 
 def _broken_link(manifest: Manifest | None, committed: Offset | None, source: str) -> str | None:
     """Why the committed offset does not continue the snapshot, if it does not."""
-    note = Note.of(committed)
+    metadata = OffsetMetadata.of(committed)
     if manifest is None:
-        return "its snapshot is missing from the state topic, or damaged" if note else None
+        return "its snapshot is missing from the state topic, or damaged" if metadata else None
     if manifest.source != source:
         return f"its snapshot was taken from the topic {manifest.source!r}"
     if committed is None:
         return f"the group's offset has expired or was deleted; the snapshot is at offset {manifest.offset}"
-    if note is None or note.snapshot != manifest.start:
+    if metadata is None or metadata.snapshot != manifest.start:
         return f"the group's offset was reset to {committed.position}; the snapshot is at offset {manifest.offset}"
     return None
 

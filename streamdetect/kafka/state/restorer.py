@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any
 
-from streamdetect.kafka.recovery import Check
+from streamdetect.kafka.state.recovery import Check
 
 
 class Restorer:

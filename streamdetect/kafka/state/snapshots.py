@@ -26,11 +26,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     taken: float
     chunks: int
     checksum: int
-    intake: dict[str, Any]
+    decoding: dict[str, Any] = msgspec.field(name="intake")
     """The settings by which messages became readings."""
 
 
-class Note(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class OffsetMetadata(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Stored with each committed offset. Tools that reset offsets drop it, which is how a reset is noticed."""
 
     snapshot: int
@@ -41,7 +41,7 @@ class Note(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def of(cls, offset: Offset | None) -> Self | None:
         try:
-            return msgspec.json.decode(offset.note, type=cls) if offset else None
+            return msgspec.json.decode(offset.metadata, type=cls) if offset else None
         except msgspec.DecodeError:
             return None
 

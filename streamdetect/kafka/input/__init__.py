@@ -1,0 +1,1 @@
+"""Messages of the input topic become readings and dead letters."""

@@ -1,0 +1,1 @@
+"""What any long-running command needs: health and metrics over HTTP, a log, signals and reloading."""
