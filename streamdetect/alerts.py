@@ -8,7 +8,7 @@ import msgspec
 Status = Literal["opened", "escalated", "resolved"]
 Kind = Literal["point", "contextual", "collective", "stuck", "silent", "out_of_range"]
 Severity = Literal["warning", "critical"]
-Reason = Literal["recovered", "new_normal"]
+Reason = Literal["recovered", "new_normal", "cancelled"]
 
 
 class Evidence(msgspec.Struct, frozen=True, gc=False):

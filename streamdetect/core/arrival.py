@@ -9,7 +9,7 @@ from streamdetect.core.exchange import FUTURE, LATE, Batch, Desk
 from streamdetect.core.incidents import NEW_NORMAL, OPENED, RECOVERED, SILENT, TRACKS, close, on_abnormal
 from streamdetect.core.jit import Floats, Record, Records, kernel, routine
 from streamdetect.core.ordering import contradicts, held_time, is_suspect, leap_was_wrong, make_room, move_on
-from streamdetect.core.rules import DAY, NEVER
+from streamdetect.core.rules import DAY, LAST_TIME, NEVER
 from streamdetect.core.schedule import reschedule
 from streamdetect.core.slicing import part
 from streamdetect.core.state import Rules, State, queue_of
@@ -57,6 +57,10 @@ def arrive(state: State, rules: Rules, desk: Desk, time: int, values: Floats) ->
             write_rejection(cursor, desk.rejections, cursor.row, LATE)
             return
         _rewind(sensor, cursor, desk.rejections, time)
+    if order.held == own.capacity:  # only after a run was interrupted before it could release them
+        write_rejection(cursor, desk.rejections, cursor.row, LATE)
+        cursor.draining, cursor.until = True, order.newest - own.lateness
+        return
     order.strays = 0
     start = make_room(order, queue, own.capacity, 1 + sensor.width, time)
     for c in range(sensor.width):
@@ -121,6 +125,7 @@ def _report(sensor: Record, cursor: Record, events: Records, track: int, change:
 def _fall_silent(sensor: Record, cursor: Record, events: Records, last: int, time: int) -> None:
     incident = sensor.silent
     twin = incident.twin + 1 if incident.alerts and incident.started == last else 0  # silences go by their start
+    incident.abnormal = 0  # so that it opens, which stops the timer
     on_abnormal(incident, time, last, 0, SILENT, 1.0)
     incident.twin = twin
     _report(sensor, cursor, events, SILENT_TRACK, OPENED, time)
@@ -160,7 +165,11 @@ def bring_forward(state: State, rules: Rules, slot: int) -> None:
 
 @kernel
 def attend(state: State, rules: Rules, desk: Desk) -> bool:
-    """Deal with the sensor at the head of the schedule. True when it has expired."""
+    """Deal with the sensor at the head of the schedule. True when it has expired.
+
+    Each branch ends the cause of a deadline or moves it past the stream's clock, so a sensor comes up a few times at
+    most between two readings.
+    """
     cursor, clock, head = desk.cursor[0], state.stream[0].clock, state.schedule[0]
     cursor.slot = head.slot
     sensor = state.sensors[cursor.slot]
@@ -168,7 +177,7 @@ def attend(state: State, rules: Rules, desk: Desk) -> bool:
     release, silence, expiry = _deadlines(sensor, own)
     due = min(release, silence, expiry) if sensor.alive else NEVER
     last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
-    time = last + clock.now - sensor.cadence.heard
+    time = min(last + clock.now - sensor.cadence.heard, LAST_TIME)
     if due > head.due:
         reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
     elif due == expiry and sensor.order.held == sensor.order.suspect and not sensor.window_open:

@@ -6,7 +6,7 @@ reading's own sensor makes plausible. Lag, an outage of the whole input or one w
 
 from streamdetect.core.jit import Record, kernel, record
 from streamdetect.core.moments import learning_rate
-from streamdetect.core.rules import AUTO, DAY, MINUTE, NEVER
+from streamdetect.core.rules import AUTO, DAY, LONGEST_RUN, MINUTE, NEVER
 
 GAPS_TO_LEARN = 12
 GAPS_AVERAGED = 200
@@ -56,7 +56,7 @@ def _advance(clock: Record, time: int, plausible: int) -> None:
         # Sensors are judged one move behind, and a long move is made up gradually, so that all have had their turn.
         move = min(time - clock.front, plausible)
         clock.settled = min(clock.now, clock.settled + CATCHING_UP * move)
-        clock.now += move
+        clock.now = min(clock.now + move, LONGEST_RUN)
         clock.front = time
 
 

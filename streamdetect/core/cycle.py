@@ -8,6 +8,7 @@ from streamdetect.core.rules import DAY, WEEK
 
 SAMPLES = 256
 LAGS = 2 * SAMPLES // 3
+SHORTEST_LAG = 1.5  # a cycle takes two samples, and is measured to half of one
 LONGEST_LAG = SAMPLES // 3  # a cycle has to be seen three times
 COARSEST = 1_024  # readings to a sample
 LEAST_CORRELATION = 0.5
@@ -37,7 +38,7 @@ def find_cycle(search: Record, time: int, scratch: Floats) -> int:
     length, whole = lag * readings, float(int(lag * readings + 0.5))
     # Most cycles are a whole number of readings, and then their edges stay sharp.
     length = whole if abs(length - whole) < 0.25 * readings / multiple else length
-    period = int(length * (time - search.since) / (SAMPLES * readings - 1))
+    period = int(length * max(time - search.since, 0) / (SAMPLES * readings - 1))
     for index in range(SAMPLES // 2):
         search.samples[index] = (search.samples[2 * index] + search.samples[2 * index + 1]) / 2
     search.filled, search.halvings = (SAMPLES // 2, search.halvings + 1) if readings < COARSEST else (0, 0)
@@ -68,11 +69,14 @@ def _best_lag(samples: Floats, scratch: Floats) -> tuple[float, int]:
     first = dip
     while first < LONGEST_LAG and (products[first] < NEARLY_BEST * best or products[first + 1] > products[first]):
         first += 1
-    length, multiple = float(first), 0
-    while (multiple + 1) * length < LAGS - 3:
-        multiple += 1
+    length = float(first)
+    for multiple in range(1, LAGS):
+        if not length >= SHORTEST_LAG:  # the summits of a sparse signal can lead back towards lag 0
+            break
+        if multiple * length >= LAGS - 3:
+            return length, multiple - 1
         length = _summit(products, int(multiple * length + 0.5)) / multiple
-    return length, multiple
+    return 0.0, 1
 
 
 @kernel

@@ -51,7 +51,7 @@ def fill_reservoir(
         if distances[place] > radius * radius:
             if free_place(weights) < 0:
                 radius = thin(points, weights, scales, radius, spare, distances)
-            place = free_place(weights)
+            place = max(free_place(weights), 0)
         join(points, weights, place, rows[row], masses[row])
     return radius
 

@@ -18,6 +18,7 @@ EVIDENCE_SHOWN = 5
 
 CURSOR = record(
     row="i8",
+    taken="i8",  # the row that was last taken in
     draining="?",
     slot="i8",
     until="i8",

@@ -11,7 +11,7 @@ RESET_AFTER = 3  # readings below a counter's last total
 
 OPERATIONS = ("channel", "number", "+", "-", "*", "/", "**", "min", "max", "abs", "sqrt", "log")
 CHANNEL, NUMBER, ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER, MIN, MAX, ABS, SQRT, LOG = range(len(OPERATIONS))
-STACK_SIZE = 256
+STACK_SIZE = 512  # each character of an expression pushes one number at most
 
 COUNTER = record(known="?", total="f8", time="i8", below="i8", rises="i8", falls="i8")
 

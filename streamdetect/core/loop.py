@@ -32,7 +32,7 @@ def run(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> int:
             if attend(state, rules, desk):
                 return EXPIRED
         elif cursor.row == rows:
-            cursor.row = 0
+            cursor.row, cursor.taken, cursor.slot = 0, 0, -1
             return REPORTED if cursor.events or cursor.rejections else DONE
         else:
             if task == FLUSH:
@@ -50,7 +50,7 @@ def _take(state: State, rules: Rules, desk: Desk, batch: Batch, task: int) -> bo
     """Take in the reading at the cursor; false when its sensor or one of its channels has no state yet."""
     cursor = desk.cursor[0]
     prefetch_ahead(state, batch, cursor.row)
-    cursor.slot, cursor.strength = batch.slots[batch.sensor[cursor.row]], 0.0
+    cursor.taken, cursor.slot, cursor.strength = cursor.row, batch.slots[batch.sensor[cursor.row]], 0.0
     sent = unpack(batch, cursor.row, cursor, desk.inbox)
     if sent == 0:
         if task != PEEK:

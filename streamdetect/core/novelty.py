@@ -61,7 +61,7 @@ def _make_place(reservoir: Record, scratch: Floats) -> int:
     if free_place(reservoir.weights) < 0:
         x, distances = scratch[POINTS : POINTS + 1], part(scratch, 0, POINTS)
         reservoir.radius = thin(reservoir.points, reservoir.weights, (1.0,), reservoir.radius, x, distances)
-    return free_place(reservoir.weights)
+    return max(free_place(reservoir.weights), 0)
 
 
 @routine
@@ -81,7 +81,9 @@ def set_bandwidth(
         reservoir.stretch = 1.0
     elif reviews % REVIEWS_BETWEEN_TRIALS == 2:
         best, trial = -math.inf, NARROWEST_TRIAL * rule
-        while trial < WIDEST_TRIAL * rule:  # a fixed count would be unrolled, and add a third to the compilation
+        for _ in range(POINTS):  # the exact count would be unrolled, and add a third to the compilation
+            if not trial < WIDEST_TRIAL * rule:
+                break
             likelihood = _held_out_likelihood(reservoir, trial, epanechnikov, part(scratch, 0, POINTS))
             best, reservoir.stretch = (likelihood, trial / rule) if likelihood > best else (best, reservoir.stretch)
             trial *= TRIAL_STEP

@@ -38,7 +38,9 @@ def free_place(weights: Floats) -> int:
 def thin(points: Floats, weights: Floats, scales: Any, radius: float, x: Floats, distances: Floats) -> float:
     """Free some places of a full reservoir, and return the wider radius. `x` and `distances` are working space."""
     size, freed, closest = len(weights), 0, 0.0
-    while freed < SPARE * size and closest < math.inf:
+    for _ in range(size):  # of any two passes one frees a place, unless distances overflow
+        if not (freed < SPARE * size and closest < math.inf):
+            break
         radius, closest = max(radius * WIDENING, math.sqrt(closest) * WIDENING), math.inf
         for place in range(size):
             if weights[place] == 0:
@@ -49,7 +51,7 @@ def thin(points: Floats, weights: Floats, scales: Any, radius: float, x: Floats,
             distances[place] = math.inf
             other = nearest(distances)
             closest = min(closest, distances[other])
-            if distances[other] <= radius * radius:
+            if distances[other] <= radius * radius and other != place:
                 join(points, weights, other, x, weights[place])
                 weights[place] = 0
                 freed += 1

@@ -5,6 +5,8 @@ from streamdetect.core.jit import record
 SECOND = 1_000_000
 MINUTE, HOUR, DAY, WEEK = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND, 604_800 * SECOND
 NEVER = 2**61
+LAST_TIME = 2**53  # the year 2255; floats hold every time up to it exactly
+LONGEST_RUN = NEVER // 64  # of the stream's clock, so that no deadline that is counted from it reaches NEVER
 AUTO = -1
 
 # Rows of a table that all sensors share.

@@ -2,8 +2,8 @@
 
 from streamdetect.core.views import VIEWS
 from streamdetect.detector.detector import Detector
-from streamdetect.detector.engine import Outcome, Wanted, compile_core
+from streamdetect.detector.engine import Outcome, Position, Wanted, compile_core
 from streamdetect.detector.scores import Scores
 from streamdetect.detector.status import Census, SensorStatus
 
-__all__ = ["VIEWS", "Census", "Detector", "Outcome", "Scores", "SensorStatus", "Wanted", "compile_core"]
+__all__ = ["VIEWS", "Census", "Detector", "Outcome", "Position", "Scores", "SensorStatus", "Wanted", "compile_core"]

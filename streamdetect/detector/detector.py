@@ -13,7 +13,8 @@ from streamdetect.alerts import Alert
 from streamdetect.core.exchange import PEEK, PROCESS
 from streamdetect.core.rules import NEVER
 from streamdetect.detector import probability, snapshot, storage
-from streamdetect.detector.engine import Engine, Outcome, Wanted
+from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
+from streamdetect.detector.explain import open_alerts
 from streamdetect.detector.reconfiguring import carry_over, restart_notice
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
@@ -52,6 +53,11 @@ class Detector:
         """How many readings could not be used, by reason."""
         return self._engine.rejected
 
+    @property
+    def position(self) -> Position:
+        """Where the core is in the batch. Any thread may read this, even while `process` runs."""
+        return self._engine.position
+
     def update(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> list[Alert]:
         """Take one reading. A value of None or NaN is missing."""
         outcome = self._one(sensor, timestamp, values, PROCESS)
@@ -83,6 +89,10 @@ class Detector:
     def sensors(self) -> dict[str, SensorStatus]:
         roster = self._engine.roster
         return {name: status_of(roster, slot) for name, slot in roster.slots.items()}
+
+    def open_alerts(self) -> list[Alert]:
+        """An `opened` alert for each open incident, with the `id` of the alert that opened it, and no channels."""
+        return open_alerts(self._engine.roster)
 
     def learned(self, sensor: str) -> "Learned":
         """The sensor's models as they stand."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,15 @@ class Outcome:
     rejected: list[tuple[int, str]] = field(default_factory=list)
     """Rows and reasons. `future` is known only later: its row is that of the reading that showed it, or -1."""
     scores: Scores | None = None
+
+
+class Position(NamedTuple):
+    """Where the core is. Between batches it is at row 0 and at no sensor."""
+
+    row: int
+    """The row of the batch that was last taken in."""
+    sensor: str | None
+    """The sensor being worked on: that row's, or one whose timer the row has set off."""
 
 
 def _desk(names: int) -> Desk:
@@ -82,6 +91,7 @@ class Engine:
         one = self._one
         self._one_views: tuple[Any, ...] = tuple(a.data for a in (one.slots, one.time, one.start, one.names, one.value))
         self._strength: Any = self._desk.cursor["strength"].data
+        self._desk.cursor["slot"] = -1
         self._run = compile_core()
         self._refresh()
 
@@ -141,13 +151,19 @@ class Engine:
         """Of the reading last peeked at."""
         return float(self._strength[0])
 
+    @property
+    def position(self) -> Position:
+        cursor, names = self._desk.cursor.copy()[0], self.roster.names
+        return Position(int(cursor["taken"]), names[cursor["slot"]] if 0 <= cursor["slot"] < len(names) else None)
+
     def _drive(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None = None) -> Outcome:
         try:
             return self._complete(batch, sensors, task, scores, status)
         except BaseException:
             # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
-            for name in ("row", "draining", "events", "rejections", "steps", "cells"):
+            for name in ("row", "taken", "draining", "events", "rejections", "steps", "cells"):
                 self._desk.cursor[name] = 0
+            self._desk.cursor["slot"] = -1
             self._refresh()
             raise
 

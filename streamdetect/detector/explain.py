@@ -4,9 +4,12 @@ import hashlib
 import math
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+from msgspec.structs import replace
+
 from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
 from streamdetect.core.exchange import EVENT
-from streamdetect.core.incidents import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED
+from streamdetect.core.incidents import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
 from streamdetect.detector import probability
 from streamdetect.detector.roster import Roster
 from streamdetect.detector.sentences import sentence
@@ -20,6 +23,19 @@ _REASONS: dict[int, Reason] = {RECOVERED: "recovered", NEW_NORMAL: "new_normal"}
 
 def to_alerts(events: Any, roster: Roster) -> list[Alert]:
     return [_alert(Event(*fields), roster) for fields in events.tolist()]
+
+
+def open_alerts(roster: Roster) -> list[Alert]:
+    sensors = roster.sensors.used
+    is_open = np.column_stack([sensors["alive"] & sensors[track]["open"] for track in TRACKS])
+    slots, tracks = np.nonzero(is_open)
+    events = np.zeros(len(slots), EVENT)
+    events["slot"], events["track"], events["change"], events["width"] = slots, tracks, OPENED, sensors["width"][slots]
+    for number, track in enumerate(TRACKS):
+        for name in ("kind", "critical", "started", "opened", "twin", "strength"):
+            events[name][tracks == number] = sensors[track][name][slots[tracks == number]]
+    events["time"] = events["opened"]
+    return [replace(alert, message="this incident was already open") for alert in to_alerts(events, roster)]
 
 
 def incident_id(sensor: str, track: int, opened: int, twin: int) -> str:

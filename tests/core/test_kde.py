@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 
 from streamdetect.core.estimators import fill_reservoir
 from streamdetect.core.kde import log_kernel_sum, nearest, squared_distances
-from streamdetect.core.reservoir import age, free_place
+from streamdetect.core.reservoir import age, free_place, thin
 
 
 @pytest.mark.parametrize("features", [1, 3])
@@ -52,3 +52,12 @@ def test_ageing_frees_the_lightest_places(built):
     assert built(free_place)(weights) == -1
     assert built(age)(weights, 0.5, 0.75) == 2
     assert (weights.tolist(), built(free_place)(weights)) == ([2, 0, 1], 1)
+
+
+@pytest.mark.parametrize("radius", [0.0, np.nan, np.inf])
+@pytest.mark.parametrize("spacing", [0.0, 1e-320, 1.0, 1e300, np.nan])
+def test_thinning_ends_and_keeps_all_weight(built, radius, spacing):
+    points, weights = np.arange(16) * spacing, np.ones(16)
+    with np.errstate(all="ignore"):
+        built(thin)(points, weights, (1.0,), radius, np.zeros(1), np.zeros(16))
+    assert weights.sum() == 16
