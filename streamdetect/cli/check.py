@@ -60,18 +60,18 @@ def _sensor_lines(settings: "Settings", sensor: str, channel: str | None, variab
     """Every setting of the sensor, then what differs for each channel that has a table."""
     from streamdetect.settings.explaining import dotted
 
-    overridden = {"defaults": variables.get("defaults", {})}
-    overridden |= {f'sensors."{pattern}"': table for pattern, table in variables.get("sensors", {}).items()}
+    overridden: dict[tuple[str, ...], Any] = {("defaults",): variables.get("defaults", {})}
+    overridden |= {("sensors", pattern): table for pattern, table in variables.get("sensors", {}).items()}
     patterns = [pattern for _, table in settings.layers(sensor) for pattern in getattr(table, "channels", ())]
     for name in [None, *([channel] if channel else sorted(set(patterns)))]:
         layers = settings.layers(sensor, name)
-        sources = {key: heading for heading, table in layers for key in table.model_fields_set}
+        sources = {key: path for path, table in layers for key in table.model_fields_set}
         own = {key for _, table in layers[len(settings.layers(sensor)) :] for key in table.model_fields_set}
         yield f"[{dotted(['sensors', sensor, *(['channels', name] if name else [])])}]", ""
         for key, line in _as_lines(settings.for_channel(sensor, name) if name else settings.for_sensor(sensor)).items():
             if name is None or channel or key in own:
-                source = f"[{sources[key]}]" if key in sources else "default"
-                yield line, source + (" in the environment" if key in overridden.get(sources.get(key, ""), ()) else "")
+                source = f"[{dotted(sources[key])}]" if key in sources else "default"
+                yield line, source + (" in the environment" if key in overridden.get(sources.get(key, ()), ()) else "")
 
 
 def _as_lines(table: "Section", *, exclude_unset: bool = False) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Settings in words: what is wrong with them, and how keys and values are written in TOML."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -45,22 +44,28 @@ def explain(error: ValidationError, table: dict[str, Any], sources: Mapping[str,
 
 
 def dotted(path: Iterable[str | int]) -> str:
-    keys = (f"[{key}]" if isinstance(key, int) else f".{_key(key)}" for key in path)
+    import tomlkit  # only here: every command loads this module, and few of them write TOML
+
+    keys = (f"[{key}]" if isinstance(key, int) else f".{tomlkit.key(key).as_string()}" for key in path)
     return "".join(keys).removeprefix(".")
 
 
 def as_toml(value: Any) -> str:
-    """A value from `model_dump(mode="json")`."""
+    """A value from `model_dump(mode="json")`, on one line."""
+    import tomlkit
+
+    if value is None:
+        return "not set"
+    line = tomlkit.array()  # what stands in an array is written inline
+    line.append(_without_unset(value))
+    return line.as_string()[1:-1]
+
+
+def _without_unset(value: Any) -> Any:
+    """TOML has no null."""
     if isinstance(value, dict):
-        pairs = ", ".join(f"{_key(key)} = {as_toml(inner)}" for key, inner in value.items() if inner is not None)
-        return f"{{ {pairs} }}" if pairs else "{}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(as_toml, value))}]"
-    return "not set" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"\w+", key, re.ASCII) else json.dumps(key, ensure_ascii=False)
+        return {key: _without_unset(inner) for key, inner in value.items() if inner is not None}
+    return value
 
 
 def _within(table: Any, location: Iterable[str | int]) -> tuple[str | int, ...]:

@@ -13,7 +13,7 @@ from streamdetect.settings.operations import OperationsSettings
 from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable
 
 Rules = TypeVar("Rules", bound=ChannelRules)
-Layers = list[tuple[str, ChannelRules]]
+Layers = list[tuple[tuple[str, ...], ChannelRules]]
 
 
 def as_glob(pattern: str) -> str:
@@ -42,16 +42,16 @@ class Settings(Section):
     sensors: dict[str, SensorTable] = Field(default_factory=dict)
 
     def layers(self, sensor: str, channel: str | None = None) -> Layers:
-        """The tables that apply, each with its heading, weakest first.
+        """The tables that apply, each with its path, weakest first.
 
         A more specific sensor pattern beats a less specific one, and a channel's table beats any sensor's.
         """
-        tables = [("defaults", self.defaults)]
-        tables += [(f'sensors."{pattern}"', self.sensors[pattern]) for pattern in matching(self.sensors, sensor)]
+        tables: list[tuple[tuple[str, ...], SensorTable]] = [(("defaults",), self.defaults)]
+        tables += [(("sensors", pattern), self.sensors[pattern]) for pattern in matching(self.sensors, sensor)]
         layers: Layers = list(tables)
-        for heading, table in tables:
+        for path, table in tables:
             for pattern in matching(table.channels, channel) if channel is not None else ():
-                layers.append((f'{heading}.channels."{pattern}"', table.channels[pattern]))
+                layers.append(((*path, "channels", pattern), table.channels[pattern]))
         return layers
 
     def for_sensor(self, sensor: str) -> SensorRules:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from docs.generate_configuration import PAGE, page
 from streamdetect.errors import ConfigError
 from streamdetect.settings import load_settings
+from streamdetect.settings.explaining import as_toml, dotted
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -101,12 +103,18 @@ def test_check_says_where_each_setting_came_from_and_shows_no_secret(monkeypatch
     monkeypatch.setenv("STREAMDETECT_INPUT__SCHEMA_REGISTRY_AUTH", "me:hunter2")
     assert {'schema_registry_auth = "**********" # environment', 'input_topic = "readings" # file'} <= set(check())
     assert {
-        'epsilon = 1e-05 # [sensors."pump-7"]',
+        "epsilon = 1e-05 # [sensors.pump-7]",
         'lateness = "10s" # [sensors."pump-*"]',
         "hold_off = 7 # [defaults] in the environment",
         "counter = false # default",
-        'min_deviation = 2.0 # [sensors."pump-*".channels."temperature"]',
+        'min_deviation = 2.0 # [sensors."pump-*".channels.temperature]',
     } <= set(check("--sensor", "pump-7"))
+
+
+@pytest.mark.parametrize("value", ['a "b"\\c\n', 1e-05, [], [1.5, 2], {"a b": {"c": [True]}}, [{"ü": "x"}], {}])
+def test_what_is_shown_as_toml_reads_back(value):
+    shown = f"{dotted(['sensors', 'a.b *', 'x'])} = {as_toml(value)}"
+    assert tomllib.loads(shown) == {"sensors": {"a.b *": {"x": value}}}
 
 
 def test_the_manual_is_current():
