@@ -39,7 +39,7 @@ def command(
 
 
 def report_rejected(rejected: dict[str, int]) -> None:
-    from streamdetect.kafka.input.dead_letters import remedy
+    from streamdetect.formats.reasons import advice
 
     for reason, count in rejected.items():
-        say(f"Left out {count:,} as {reason}: {remedy(reason)}.")
+        say(f"Left out {count:,} as {reason}: {advice(reason)}.")

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from streamdetect.formats.payloads.collector import Context, Headers
 from streamdetect.formats.payloads.reader import PayloadReader
-from streamdetect.formats.reasons import RegistryUnavailable, Rejection, advice
+from streamdetect.formats.reasons import RegistryUnavailable, Rejection
 from streamdetect.formats.rows import combine, with_distinct_names, without_missing
 from streamdetect.formats.zones import Zones
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
-__all__ = ["Decoded", "MessageDecoder", "RegistryUnavailable", "advice", "encode"]
+__all__ = ["Decoded", "MessageDecoder", "RegistryUnavailable", "encode"]
 
 
 @dataclass(frozen=True, slots=True)

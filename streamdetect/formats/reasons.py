@@ -1,6 +1,7 @@
 """Why a message or a row yields no reading, and what mends it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from streamdetect.errors import StreamdetectError
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH
@@ -11,31 +12,54 @@ MAX_FIELDS = 20 * MAX_CHANNELS  # a fleet's table has a column for every channel
 # The message or row, the reason's code, and a sentence about this case.
 Rejection = tuple[int, str, str]
 
-_ADVICE = {
-    "tombstone": "messages without a value hold no reading; filter them out before the topic",
-    "too_large": "raise max_message_bytes under [input]",
-    "unreadable": "messages must be JSON, InfluxDB line protocol, or Avro in Confluent's wire format",
-    "too_deep": f"a message may nest {MAX_DEPTH} levels deep",
-    "unknown_schema": "set schema_registry or avro_schema under [input] to where the writer's schema is",
-    "no_sensor": "set sensor under [input] to the field that names the sensor",
-    "long_name": f"a name may have {MAX_NAME_LENGTH:,} characters; check sensor and channels under [input]",
-    "no_time": "set time under [input] to the field that holds the time",
-    "bad_time": "set time, time_format, time_unit or date_order under [input]",
-    "no_channel": "set channel under [input] to the field that names the channel",
-    "no_values": "set channels or records under [input] to where the numbers are",
-    "too_many_channels": f"a sensor may have {MAX_CHANNELS:,} channels; choose some with channels under [input]",
-    "extra_fields": "quote fields that hold the separator, or set separator or header_row under [input]",
-    "late": "raise lateness under [defaults], so that stragglers are put in order",
-    "future": "check the sensor's clock, and time_unit under [input]",
-    "too_many_sensors": "raise max_sensors under [limits], or check sensor under [input]",
+
+class Reason(NamedTuple):
+    meaning: str
+    advice: str
+
+
+# Every reason, whether a format, the detector or the worker finds it.
+REASONS = {
+    "tombstone": Reason("the message has no value", "filter such messages out before the topic"),
+    "too_large": Reason("the message is too large", "raise max_message_bytes under [input]"),
+    "unreadable": Reason("the message is in no known format", "send JSON, InfluxDB line protocol or Confluent's Avro"),
+    "too_deep": Reason(f"the message nests more than {MAX_DEPTH} levels deep", "flatten it before the topic"),
+    "unknown_schema": Reason("the Avro schema cannot be had", "set schema_registry or avro_schema under [input]"),
+    "no_sensor": Reason("nothing names the sensor", "set sensor under [input] to the field that names the sensor"),
+    "long_name": Reason(f"a name has over {MAX_NAME_LENGTH:,} characters", "check sensor and channels under [input]"),
+    "no_time": Reason("no field holds the time", "set time under [input] to the field that holds the time"),
+    "bad_time": Reason(
+        "not a clear time between the years 1900 and 2200",
+        "set time, time_format, time_unit or date_order under [input]",
+    ),
+    "no_channel": Reason("nothing names the channel", "set channel under [input] to the field that names the channel"),
+    "no_values": Reason("no field holds a number", "set channels or records under [input] to where the numbers are"),
+    "extra_fields": Reason(
+        "it has more fields than the header",
+        "quote fields that hold the separator, or set separator or header_row under [input]",
+    ),
+    "too_many_channels": Reason(
+        "there is no room for more channels",
+        f"a sensor may have {MAX_CHANNELS:,} channels; choose some with channels under [input]",
+    ),
+    "too_many_sensors": Reason(
+        "there is no room for more sensors", "raise max_sensors under [limits], or check sensor under [input]"
+    ),
+    "late": Reason("the sensor has moved on past the reading's time", "raise lateness under [defaults]"),
+    "future": Reason("the reading is dated far ahead of its sensor", "check its clock, and time_unit under [input]"),
+    "far_future": Reason(
+        "the reading is dated far after its Kafka record",
+        "check time and time_unit under [input], or raise max_ahead under [kafka]",
+    ),
+    "too_wide": Reason("the reading is too large to re-key", "key the input by sensor"),
 }
 
 
 class Unusable(Exception):
     """A message cannot be made into readings."""
 
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(detail)
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail or meaning(reason))
         self.reason = reason
 
 
@@ -47,9 +71,13 @@ class Caution(str):
     """A note that a file may have been misread, unlike those that say how it was read."""
 
 
+def meaning(reason: str, value: object = None) -> str:
+    """A sentence on a rejection, about this `value` if there is one."""
+    return REASONS[reason].meaning if value is None else f"{quoted(value)} is {REASONS[reason].meaning}"
+
+
 def advice(reason: str) -> str:
-    """What a user can do about rejections for `reason`."""
-    return _ADVICE.get(reason, "see the [input] settings")
+    return REASONS[reason].advice
 
 
 def quoted(value: object) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
-from streamdetect.formats.reasons import Caution, advice, listed, one_sensor, quoted
+from streamdetect.formats.reasons import Caution, advice, listed, meaning, one_sensor, quoted
 from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, in_batches, is_newest_first, renumber
 from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones
@@ -151,7 +151,7 @@ class Recording:
         for sensor, time in zip(readings.sensor[empty].tolist(), readings.time[empty].tolist(), strict=True):
             first, last = self.empty_spans.get(name := readings.sensors[sensor], (time, time))
             self.empty_spans[name] = min(first, time), max(last, time)
-        rejected = [(row, "no_values", "no field holds a number") for row in rows.origin[empty].tolist()]
+        rejected = [(row, "no_values", meaning("no_values")) for row in rows.origin[empty].tolist()]
         return replace(rows.only(~empty), rejected=rows.rejected + rejected)
 
     def _keep(self, rows: Rows, source: int, newest_first: bool) -> None:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter as Tally
 
-from streamdetect.kafka.input.dead_letters import remedy
+from streamdetect.formats.reasons import advice
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.task import Task
 from streamdetect.service.health import Health
@@ -111,6 +111,6 @@ class Monitor:
             self._next_rejection_notice = time.monotonic() + _REJECTION_NOTICE_SECONDS
             [(reason, _)] = self._recent.most_common(1)
             text = "nearly everything is rejected (%d of the last %d), mostly as %s: %r; %s"
-            log.warning(text, rejected, total, reason, self._examples.get(reason, reason), remedy(reason))
+            log.warning(text, rejected, total, reason, self._examples.get(reason, reason), advice(reason))
         self._recent.clear()
         self._recent_readings = 0

@@ -45,7 +45,7 @@ def test_an_empty_frame_has_no_readings():
     [
         (FRAME.drop("sensor"), "no column names the sensor"),
         (FRAME.drop("timestamp"), "no column holds the time"),
-        (FRAME.with_columns(sensor=pl.Series(["a", None])), "row 1: its sensor is empty"),
+        (FRAME.with_columns(sensor=pl.Series(["a", None])), "row 1: nothing names the sensor"),
         (FRAME.with_columns(timestamp=pl.Series(["2026-03-01", "soon"])), "row 1: 'soon'"),
         (42, "not a table"),
     ],

@@ -1,10 +1,13 @@
 import json
+import re
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from streamdetect.formats.messages import MessageDecoder, advice, encode
+from streamdetect.core.exchange import REJECTIONS
+from streamdetect.formats.messages import MessageDecoder, encode
+from streamdetect.formats.reasons import REASONS
 from streamdetect.settings import load_settings
 from tests.formats.reading import NOON, SENT, decode, plain, recorded, recording_of, settings
 
@@ -108,8 +111,16 @@ def test_an_unusable_message_is_named_and_spares_its_neighbours(message, reason)
     decoded = decode([good, message, good], sent=None)
     assert [(index, code) for index, code, _ in decoded.rejected] == [(1, reason)]
     assert decoded.origin.tolist() == [0, 2]
-    assert advice(reason) != advice("something else")
+    assert reason in REASONS
     assert decode([message], sent=None).rejected[0][1] == reason
+
+
+def test_the_core_and_the_manual_keep_to_the_table_of_reasons():
+    manual = (CONFIGS.parent / "docs/input.md").read_text("utf-8").partition("| Reason |")[2].partition("\n\n")[0]
+    assert {code for row in manual.splitlines()[2:] for code in re.findall(r"`(\w+)`", row.split("|")[1])} == set(
+        REASONS
+    )
+    assert set(REJECTIONS) <= set(REASONS)
 
 
 def test_a_message_with_one_bad_reading_keeps_the_others():

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from streamdetect.formats import fields
 from streamdetect.formats.payloads.roles import Roles
-from streamdetect.formats.reasons import Rejection, quoted
+from streamdetect.formats.reasons import Rejection, meaning
 from streamdetect.formats.rows import Rows, starts, without_missing
 from streamdetect.formats.times import CLOCK, UNREADABLE, in_range, read_times
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH, Readings
@@ -113,17 +113,15 @@ class Collector:
 
     def _fault(self, row: int, time: int, width: int) -> tuple[str, str]:
         name, raw = self._sensors[row], self._times[row]
-        if not width:
-            return "no_values", "no field holds a number"
-        if not name:
-            return "no_sensor", "nothing names the sensor"
-        if len(name) > MAX_NAME_LENGTH:
-            return "long_name", f"the sensor {quoted(name)} has a name of {len(name):,} characters"
-        if time != UNREADABLE:
+        if not width or not name:
+            reason = "no_sensor" if width else "no_values"
+        elif len(name) > MAX_NAME_LENGTH:
+            reason = "long_name"
+        elif time != UNREADABLE:
             return "too_many_channels", f"the reading has {width:,} channels"
-        if raw in (None, ""):
-            return "no_time", "no field holds the time"
-        return "bad_time", f"{quoted(raw)} is not a clear time between the years 1900 and 2200"
+        else:
+            reason = "no_time" if raw in (None, "") else "bad_time"
+        return reason, meaning(reason, raw if reason == "bad_time" else None)
 
     def _sensors_in(self, roles: Roles, columns: Columns, origins: Sequence[int]) -> list[str]:
         context = self._context

@@ -31,7 +31,7 @@ def parse_json(text: bytes) -> Any:
         except (msgspec.DecodeError, UnicodeError):
             return json.loads(text)  # slower, but it takes the NaN and Infinity that many producers write
     except RecursionError:
-        raise _too_deep() from None
+        raise Unusable("too_deep") from None
     except ValueError as error:
         raise Unusable("unreadable", f"not valid JSON: {error}") from None
 
@@ -40,7 +40,7 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
     """The readings in a document: itself, its items, or what stands at `path`."""
     if type(document) is list:
         if depth > MAX_DEPTH:
-            raise _too_deep()
+            raise Unusable("too_deep")
         return [record for item in document for record in records(item, path, depth + 1)]
     if type(document) is not dict:
         return [("", {"value": document})]
@@ -75,7 +75,7 @@ def flatten(document: dict[str, Any]) -> dict[str, Any]:
 
 def _flatten_into(flat: dict[str, Any], items: Iterable[tuple[Any, Any]], prefix: str, depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise _too_deep()
+        raise Unusable("too_deep")
     if len(prefix) > MAX_NAME_LENGTH:
         raise long_name(prefix)
     for key, value in items:
@@ -106,7 +106,3 @@ def _split(document: Any, path: list[str]) -> tuple[Any, Any]:
 
 def long_name(path: str) -> Unusable:
     return Unusable("long_name", f"the field {quoted(path)} has a name of over {MAX_NAME_LENGTH:,} characters")
-
-
-def _too_deep() -> Unusable:
-    return Unusable("too_deep", f"the message nests more than {MAX_DEPTH} levels deep")

@@ -83,7 +83,7 @@ class PayloadReader:
 
     def records(self, message: bytes | None) -> list[documents.Record]:
         if message is None:
-            raise Unusable("tombstone", "the message has no value")
+            raise Unusable("tombstone")
         if len(message) > self._settings.max_message_bytes:
             raise Unusable("too_large", f"the message has {len(message):,} bytes")
         if found := documents.records(self._document(message), self._settings.records):

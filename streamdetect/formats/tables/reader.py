@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.ahead import ahead
-from streamdetect.formats.reasons import Caution, Rejection, advice, listed, one_sensor, quoted
+from streamdetect.formats.reasons import Caution, Rejection, advice, listed, meaning, one_sensor, quoted
 from streamdetect.formats.rows import Rows, without_missing
 from streamdetect.formats.tables.bookkeeping import ignoring
 from streamdetect.formats.tables.layout import find_layout
@@ -158,20 +158,8 @@ class TableReader:
             reason = next(reason for reason, where in faults.items() if where[row])
             if reason == "bad_time" and stamps[row] is None:
                 reason = "no_time"
-            detail = (
-                _DETAILS.get(reason) or f"{quoted(stamps[row])} is not a clear time between the years 1900 and 2200"
-            )
-            rejected.append((row + first_row, reason, detail))
+            rejected.append((row + first_row, reason, meaning(reason, stamps[row] if reason == "bad_time" else None)))
         return rejected
-
-
-_DETAILS = {
-    "extra_fields": "it has more fields than the header",
-    "no_time": "its time is empty",
-    "no_sensor": "its sensor is empty",
-    "no_channel": "its channel's name is empty",
-    "long_name": f"a name has over {MAX_NAME_LENGTH:,} characters",
-}
 
 
 def _has_text(column: pl.Series) -> pl.Series:

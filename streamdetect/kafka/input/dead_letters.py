@@ -2,25 +2,10 @@
 
 from typing import NamedTuple
 
-from streamdetect.formats.messages import advice
 from streamdetect.kafka.clients import Record
 
 # Room is left for headers, within what a broker accepts by default.
 _VALUE_BYTES, _KEY_BYTES, _DETAIL_LENGTH = 900_000, 10_000, 1_000
-
-# The reasons that arise after decoding.
-DETAILS = {
-    "far_future": "the reading is dated far after its Kafka record",
-    "late": "the sensor has moved on past the reading's time",
-    "no_values": "every value is missing",
-    "too_many_sensors": "the partition holds all the sensors that it may",
-    "too_many_channels": "the sensor, or its partition, holds all the channels that it may",
-    "too_wide": "the reading is too large to re-key",
-}
-_ADVICE = {
-    "far_future": "check time and time_unit under [input], or raise max_ahead under [kafka]",
-    "too_wide": "key the input by sensor",
-}
 
 
 class DeadLetter(NamedTuple):
@@ -40,7 +25,3 @@ class DeadLetter(NamedTuple):
         headers = [(name, text.encode(errors="replace")) for name, text in facts.items()]
         # kafka-python cannot send a message that has neither a key nor a value.
         return Record(topic, key, b"" if key is None and value is None else value, None, headers)
-
-
-def remedy(reason: str) -> str:
-    return _ADVICE.get(reason) or advice(reason)

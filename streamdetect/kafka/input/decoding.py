@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from pydantic import SecretStr
 
 from streamdetect.formats.messages import MessageDecoder
+from streamdetect.formats.reasons import meaning
 from streamdetect.formats.rows import take
 from streamdetect.kafka.clients import Messages
-from streamdetect.kafka.input.dead_letters import DETAILS, DeadLetter
+from streamdetect.kafka.input.dead_letters import DeadLetter
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 from streamdetect.settings.base import format_duration
@@ -30,7 +31,7 @@ class InputBatch:
     dead_letters: list[DeadLetter]
 
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
-        return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, DETAILS[reason])
+        return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, meaning(reason))
 
     def arrivals(self, known: set[str]) -> dict[str, bytes | None]:
         """The key with which each sensor outside `known` first appears."""

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdetect.formats.messages import encode
+from streamdetect.formats.reasons import meaning
 from streamdetect.formats.rows import concatenate, renumber, take
-from streamdetect.kafka.input.dead_letters import DETAILS, DeadLetter
+from streamdetect.kafka.input.dead_letters import DeadLetter
 from streamdetect.kafka.input.decoding import InputBatch
 from streamdetect.kafka.state.snapshots import CHUNK_BYTES
 from streamdetect.readings import Readings
@@ -58,7 +59,7 @@ class RekeyedBatch:
         """The message is no longer at hand, so the letter holds the reading in the default form."""
         reading = self.take(np.array([row])).readings
         origin = int(self.partition[row]), int(self.offset[row])
-        return DeadLetter(reason, DETAILS[reason], *origin, reading.sensors[0].encode(), encode(reading)[0])
+        return DeadLetter(reason, meaning(reason), *origin, reading.sensors[0].encode(), encode(reading)[0])
 
     def pack(self) -> Iterator[bytes | DeadLetter]:
         """As few messages as a broker accepts."""
