@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.timing import show
 from streamdetect import Detector, Settings, load_settings
-from streamdetect.core.views import USUAL_FEATURES, VIEWS
-from streamdetect.detector import rulebook
+from streamdetect.core.evidence.views import USUAL_FEATURES, VIEWS
+from streamdetect.detector import compiled_settings
 from streamdetect.errors import InputError, StreamdetectError
 from streamdetect.evaluation.dataset import Dataset
 from streamdetect.evaluation.detections import Detections, gather
@@ -49,8 +49,8 @@ def nab(clone: Path, ablate: bool = False) -> None:
 
 def without(view: str) -> AbstractContextManager:
     """Detectors made within it lack this view. No setting can drop just one."""
-    in_use = rulebook._views
-    return patch.object(rulebook, "_views", lambda *rules: in_use(*rules) & ~(1 << VIEWS.index(view)))
+    in_use = compiled_settings._views
+    return patch.object(compiled_settings, "_views", lambda *rules: in_use(*rules) & ~(1 << VIEWS.index(view)))
 
 
 def skab(clone: Path, config: Path) -> None:

@@ -1,5 +1,5 @@
 """The compiled detector. It imports only NumPy and Numba, and reads no clock, file or random generator.
 
-`loop` takes readings in; `ordering`, `cadence` and `schedule` keep time; `step` judges one moment of one sensor with
-`features`, `scoring` and `joint`, hands the verdict to `incidents`, and then calls `learning`.
+`loop` takes readings in, and `timing` puts them in order. `release` has `cleaning` make a value of each. `step`
+compares that with the `expectation`, weighs the `evidence`, hands the verdict to `incidents`, and then learns.
 """

@@ -7,27 +7,35 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
 
-from streamdetect.core.exchange import Batch
-from streamdetect.core.jit import Record, Records, kernel
-from streamdetect.core.state import CHANNEL, SENSOR, State
-from streamdetect.core.window import WORDS
+from streamdetect.core.compiling.jit import kernel
+from streamdetect.core.state import Channel, Sensor, State
+from streamdetect.core.statistics.window import WORDS
+from streamdetect.core.workspace import Batch
 
 LINE = 64  # bytes
 SMALL_FLEET, LARGE_FLEET = 100, 4_000
 SENSORS_AHEAD, CHANNELS_AHEAD, ROWS_AHEAD = 4, 2, 64
-_SELDOM_READ = ("search.samples", "profiles.level", "profiles.visits", "calibration.peaks", "window.blocks", "opening")
+_SELDOM_READ = (
+    "search.samples",
+    "seasons.level",
+    "seasons.visits",
+    "calibration.peaks",
+    "window.blocks",
+    "initial_samples",
+)
 
 
-def _lines_in_use() -> Records:
+def _lines_in_use() -> NDArray[Any]:
     """Offsets into a channel's record that cover all that every reading touches."""
-    used = np.ones(CHANNEL.itemsize, np.uint8)
+    used = np.ones(Channel.dtype.itemsize, np.uint8)
     for path in _SELDOM_READ:
-        reduce(lambda fields, name: fields[name], path.split("."), used.view(CHANNEL)["model"]).fill(0)
+        reduce(lambda fields, name: fields[name], path.split("."), used.view(Channel.dtype)["model"]).fill(0)
     return np.unique(np.flatnonzero(used) // LINE) * LINE
 
 
-_CHANNEL_LINES, _SENSOR_BYTES = _lines_in_use(), SENSOR.itemsize
+_CHANNEL_LINES, _SENSOR_BYTES = _lines_in_use(), Sensor.dtype.itemsize
 
 
 @kernel
@@ -55,18 +63,18 @@ def prefetch_ahead(state: State, batch: Batch, row: int) -> None:
 
 
 @kernel
-def _prefetch_places(state: State, sensor: Record) -> None:
+def _prefetch_places(state: State, sensor: Sensor) -> None:
     """The lines whose place only the model knows, now that it has been fetched itself."""
     model = state.channels[sensor.first_channel].model
     _prefetch(model.search.samples, model.search.filled, 0)
     for season in range(2):
-        _prefetch(model.profiles.level, model.profiles.bin[season], 0)
-        _prefetch(model.profiles.visits, model.profiles.bin[season], 0)
+        _prefetch(model.seasons.level, model.seasons.bin[season], 0)
+        _prefetch(model.seasons.visits, model.seasons.bin[season], 0)
     for offset in range(0, 3 * LINE, LINE):
         _prefetch(state.arena, sensor.block + model.window.filled * WORDS, offset)
 
 
-def _prefetch(array: Records, index: int, offset: int) -> None:
+def _prefetch(array: NDArray[Any], index: int, offset: int) -> None:
     """A hint about the byte `offset` past `array[index]`. It reads nothing, so it may point anywhere."""
 
 

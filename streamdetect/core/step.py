@@ -2,162 +2,201 @@
 
 import math
 
-from streamdetect.core.calibration import BLOCK, next_caution
-from streamdetect.core.departures import feature_in_units, is_unwanted, set_band
-from streamdetect.core.events import next_event, write_event, write_evidence
-from streamdetect.core.exchange import Desk
-from streamdetect.core.features import measure
-from streamdetect.core.incidents import (
+from streamdetect.core.compiling.jit import kernel, routine
+from streamdetect.core.compiling.records import Floats, Records
+from streamdetect.core.compiling.slicing import part
+from streamdetect.core.config import ChannelConfig, Config
+from streamdetect.core.evidence.calibration import BLOCK, next_threshold_scale
+from streamdetect.core.evidence.departures import feature_in_units, is_unwanted, set_band
+from streamdetect.core.evidence.joint import learn_joint, review_joint, score_joint, share_out, weigh_misfits
+from streamdetect.core.evidence.scoring import set_distances, set_strength
+from streamdetect.core.evidence.tracing import trace
+from streamdetect.core.evidence.views import ALL_VIEWS, RELATION, kind_of
+from streamdetect.core.expectation.features import measure
+from streamdetect.core.expectation.initial_samples import INITIAL_SAMPLES
+from streamdetect.core.expectation.learning import (
+    adopt,
+    is_due_for_review,
+    learn_pane,
+    restart,
+    review,
+    take_initial_sample,
+)
+from streamdetect.core.expectation.model import Model
+from streamdetect.core.incidents.events import next_event, write_event, write_evidence
+from streamdetect.core.incidents.lifecycle import (
     NEW_NORMAL,
     NO_CHANGE,
     OPENED,
     POINT,
-    awaits_witness,
+    awaits_channel,
     close,
     on_abnormal,
     on_ordinary,
 )
-from streamdetect.core.jit import Floats, Record, Records, kernel, routine
-from streamdetect.core.joint import learn_joint, review_joint, score_joint, share_out, weigh_misfits
-from streamdetect.core.learning import adopt, is_due_for_review, learn_pane, open_with, restart, review
-from streamdetect.core.opening import OPENING
-from streamdetect.core.scoring import set_distances, set_strength
-from streamdetect.core.slicing import part
-from streamdetect.core.state import Rules, State, channels_of, factors_of, panes_of
-from streamdetect.core.tracing import trace
-from streamdetect.core.views import ALL_VIEWS, RELATION, kind_of
-from streamdetect.core.window import load
+from streamdetect.core.state import Channel, Sensor, State, channels_of, factors_of, panes_of
+from streamdetect.core.statistics.window import load
+from streamdetect.core.workspace import ChannelScore, Event, Workspace
 
 INVOLVED = 0.5  # of the limit: a channel this strong takes part in a new normal
 
 
 @kernel
-def score(state: State, rules: Rules, desk: Desk) -> int:
+def score_sensor(state: State, config: Config, work: Workspace) -> int:
     """Returns the channel that speaks for the cursor's sensor, or -1 when none has a pane. No state changes."""
-    cursor = desk.cursor[0]
+    cursor = work.cursor[0]
     sensor = state.sensors[cursor.slot]
-    own, channels = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor))
-    looks = part(desk.looks, 0, sensor.width)
+    sensor_config, channels = config.sensors[sensor.config_index], part(state.channels, *channels_of(sensor))
+    scores = part(work.scores, 0, sensor.width)
     lead = -1
     for c in range(len(channels)):
-        look, model, channel = looks[c], channels[c].model, rules.channels[channels[c].rules]
-        look.strength, look.weight, look.lens, look.joint, look.unwanted = 0.0, 0.0, 0, 0, False
-        look.present = load(look.pane, 0).size > 0
-        if look.present and model.count >= OPENING:
-            panes = part(state.arena, *panes_of(sensor, own, c))
-            measure(model, look, panes, own, channel.features, cursor.time, cursor.weekly)
-            set_distances(model, look, own, channel.features, sensor.behaviour.open, desk.scratch)
-            set_strength(model, look, channel, sensor.limit)
-            look.weight = look.strength * look.strength
-            look.joint = channel.views if model.count >= own.warm_up and not (look.switched or model.switching) else 0
-        if look.present and (lead < 0 or look.strength > looks[lead].strength):
+        score, model, channel_config = scores[c], channels[c].model, config.channels[channels[c].config_index]
+        score.strength, score.weight, score.view_index, score.joint, score.unwanted = 0.0, 0.0, 0, 0, False
+        score.present = load(score.pane, 0).size > 0
+        if score.present and model.count >= INITIAL_SAMPLES:
+            panes = part(state.arena, *panes_of(sensor, sensor_config, c))
+            measure(model, score, panes, sensor_config, channel_config.features, cursor.time, cursor.weekly)
+            set_distances(model, score, sensor_config, channel_config.features, sensor.behaviour.open, work.scratch)
+            set_strength(model, score, channel_config, sensor.limit)
+            score.weight = score.strength * score.strength
+            score.joint = (
+                channel_config.views
+                if model.count >= sensor_config.warm_up and not (score.switched or model.switching)
+                else 0
+            )
+        if score.present and (lead < 0 or score.strength > scores[lead].strength):
             lead = c
-    if lead >= 0 and own.multivariate and len(channels) > 1:
-        factors = part(state.arena, *factors_of(sensor, own))
-        lead = _score_together(rules.channels, sensor, channels, looks, factors, lead, desk.scratch)
-    cursor.strength = looks[lead].strength if lead >= 0 else 0.0
+    if lead >= 0 and sensor_config.multivariate and len(channels) > 1:
+        factors = part(state.arena, *factors_of(sensor, sensor_config))
+        lead = _score_together(config.channels, sensor, channels, scores, factors, lead, work.scratch)
+    cursor.strength = scores[lead].strength if lead >= 0 else 0.0
     return lead
 
 
 @routine
 def _score_together(
-    rules: Records, sensor: Record, channels: Records, looks: Records, factors: Floats, lead: int, scratch: Floats
+    channel_configs: Records[ChannelConfig],
+    sensor: Sensor,
+    channels: Records[Channel],
+    scores: Records[ChannelScore],
+    factors: Floats,
+    lead: int,
+    scratch: Floats,
 ) -> int:
     """A channel that is abnormal by itself is the better explanation."""
-    strength, view = score_joint(sensor.joint, channels[0].model, looks, factors, scratch)
-    if strength >= sensor.limit > looks[lead].strength:
+    strength, view = score_joint(sensor.joint, channels[0].model, scores, factors, scratch)
+    if strength >= sensor.limit > scores[lead].strength:
         if view == RELATION:
-            weigh_misfits(looks, factors, scratch)
-            for c in range(len(looks)):
-                looks[c].unwanted = is_unwanted(channels[c].model, looks[c], rules[channels[c].rules], RELATION)
-        strength *= math.sqrt(share_out(looks, view))
-        for c in range(len(looks)):
-            lead = c if looks[c].weight > looks[lead].weight else lead
-        looks[lead].lens = view
-    looks[lead].strength = max(looks[lead].strength, strength)
+            weigh_misfits(scores, factors, scratch)
+            for c in range(len(scores)):
+                scores[c].unwanted = is_unwanted(
+                    channels[c].model, scores[c], channel_configs[channels[c].config_index], RELATION
+                )
+        strength *= math.sqrt(share_out(scores, view))
+        for c in range(len(scores)):
+            lead = c if scores[c].weight > scores[lead].weight else lead
+        scores[lead].view_index = view
+    scores[lead].strength = max(scores[lead].strength, strength)
     return lead
 
 
 @kernel
-def decide(state: State, rules: Rules, desk: Desk, lead: int) -> int:
+def decide(state: State, config: Config, work: Workspace, lead: int) -> int:
     """Move the sensor's incident on, report what became of it, and return that."""
-    cursor = desk.cursor[0]
-    sensor, time, strength, look = state.sensors[cursor.slot], cursor.time, cursor.strength, desk.looks[lead]
-    own, channels, incident = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor)), sensor.behaviour
+    cursor = work.cursor[0]
+    sensor, time, strength, score = state.sensors[cursor.slot], cursor.time, cursor.strength, work.scores[lead]
+    sensor_config = config.sensors[sensor.config_index]
+    channels = part(state.channels, *channels_of(sensor))
+    incident = sensor.behaviour
     if strength >= sensor.limit:
-        kind, incident.witness, incident.unheard = kind_of(look.lens), lead, 0
-        onset = time if kind == POINT or look.lens >= RELATION else min(channels[lead].model.calm, time)
-        change = on_abnormal(incident, time, onset, own.min_duration, kind, strength)
-        if change == NO_CHANGE and incident.open and incident.age >= own.new_normal_after:
+        kind, incident.last_abnormal, incident.readings_without = kind_of(score.view_index), lead, 0
+        onset = time if kind == POINT or score.view_index >= RELATION else min(channels[lead].model.calm, time)
+        change = on_abnormal(incident, time, onset, sensor_config.min_duration, kind, strength)
+        if change == NO_CHANGE and incident.open and incident.age >= sensor_config.new_normal_after:
             change = close(incident, time, NEW_NORMAL)
-    elif awaits_witness(
-        incident, not math.isnan(desk.looks[incident.witness].value), min(own.new_normal_after, 100_000)
+    elif awaits_channel(
+        incident,
+        not math.isnan(work.scores[incident.last_abnormal].value),
+        min(sensor_config.new_normal_after, 100_000),
     ):
         change = NO_CHANGE
     else:
-        change = on_ordinary(incident, time, own.hold_off)
-    if change != NO_CHANGE or len(desk.steps):
-        _set_bands(rules.channels, channels, desk.looks, own.warm_up, sensor.limit)
-    if len(desk.steps):
-        trace(desk, rules.channels, sensor, channels, own.warm_up, lead)
+        change = on_ordinary(incident, time, sensor_config.hold_off)
+    if change != NO_CHANGE or len(work.steps):
+        _set_bands(config.channels, channels, work.scores, sensor_config.warm_up, sensor.limit)
+    if len(work.steps):
+        trace(work, config.channels, sensor, channels, sensor_config.warm_up, lead)
     if change != NO_CHANGE:
-        event = next_event(cursor, desk.events, 0)
+        event = next_event(cursor, work.events, 0)
         write_event(event, sensor, incident, change, time, strength)
-        _describe(event, channels[lead].model, look, rules.channels[channels[lead].rules], cursor.weekly)
-        write_evidence(event, incident, channels, desk.looks)
+        _describe(event, channels[lead].model, score, config.channels[channels[lead].config_index], cursor.weekly)
+        write_evidence(event, incident, channels, work.scores)
     return change
 
 
 @routine
-def _set_bands(rules: Records, channels: Records, looks: Records, warm_up: int, limit: float) -> None:
+def _set_bands(
+    channel_configs: Records[ChannelConfig],
+    channels: Records[Channel],
+    scores: Records[ChannelScore],
+    warm_up: int,
+    limit: float,
+) -> None:
     for c in range(len(channels)):
-        looks[c].expected = looks[c].low = looks[c].high = math.nan
-        if looks[c].present and channels[c].model.count >= warm_up:
-            set_band(channels[c].model, looks[c], rules[channels[c].rules], limit)
+        scores[c].expected = scores[c].low = scores[c].high = math.nan
+        if scores[c].present and channels[c].model.count >= warm_up:
+            set_band(channels[c].model, scores[c], channel_configs[channels[c].config_index], limit)
 
 
 @routine
-def _describe(event: Record, model: Record, look: Record, rules: Record, weekly: int) -> None:
-    event.lens, event.season, event.weekly, event.period = look.lens, look.season, weekly, model.profiles.period
-    event.seen = feature_in_units(model, look.feature[look.lens], rules, look.lens)
-    event.usual = feature_in_units(model, model.gaussians.centre[look.lens], rules, look.lens)
+def _describe(event: Event, model: Model, score: ChannelScore, channel_config: ChannelConfig, weekly: int) -> None:
+    event.view_index = score.view_index
+    event.season = score.season
+    event.weekly = weekly
+    event.period = model.seasons.period
+    event.seen = feature_in_units(model, score.feature[score.view_index], channel_config, score.view_index)
+    event.usual = feature_in_units(model, model.gaussians.centre[score.view_index], channel_config, score.view_index)
 
 
 @kernel
-def learn(state: State, rules: Rules, desk: Desk, lead: int, change: int) -> None:
-    sensor, time = state.sensors[desk.cursor[0].slot], desk.cursor[0].time
-    own, channels = rules.sensors[sensor.rules], part(state.channels, *channels_of(sensor))
-    looks = part(desk.looks, 0, sensor.width)
-    incident, factors = sensor.behaviour, part(state.arena, *factors_of(sensor, own))
-    held = incident.open and incident.age >= own.hold_baseline_after
+def learn(state: State, config: Config, work: Workspace, lead: int, change: int) -> None:
+    sensor, time = state.sensors[work.cursor[0].slot], work.cursor[0].time
+    sensor_config, channels = config.sensors[sensor.config_index], part(state.channels, *channels_of(sensor))
+    scores = part(work.scores, 0, sensor.width)
+    incident, factors = sensor.behaviour, part(state.arena, *factors_of(sensor, sensor_config))
+    frozen = incident.open and incident.age >= sensor_config.hold_baseline_after
     sensor.steps += 1
     if len(channels) > 1:
-        sensor.caution = next_caution(sensor.caution, len(channels), change == OPENED)
-    if own.multivariate and len(channels) > 1:
-        learn_joint(sensor.joint, channels[0].model, looks, factors, own, held, desk.scratch)
+        sensor.threshold_scale = next_threshold_scale(sensor.threshold_scale, len(channels), change == OPENED)
+    if sensor_config.multivariate and len(channels) > 1:
+        learn_joint(sensor.joint, channels[0].model, scores, factors, sensor_config, frozen, work.scratch)
         if sensor.steps % BLOCK == 0:
             review_joint(sensor.joint, channels[0].model, len(channels), incident.open, time)
     for c in range(len(channels)):
-        look, model, channel = looks[c], channels[c].model, rules.channels[channels[c].rules]
-        if not look.present:
+        score, model, channel_config = scores[c], channels[c].model, config.channels[channels[c].config_index]
+        if not score.present:
             continue
-        if model.count < OPENING:
-            open_with(model, load(look.pane, 0).mean, own, time)
+        if model.count < INITIAL_SAMPLES:
+            take_initial_sample(model, load(score.pane, 0).mean, sensor_config, time)
         else:
-            panes = part(state.arena, *panes_of(sensor, own, c))
-            learn_pane(model, look, panes, own, channel.features, incident.open, held, time, desk.scratch)
+            panes = part(state.arena, *panes_of(sensor, sensor_config, c))
+            learn_pane(
+                model, score, panes, sensor_config, channel_config.features, incident.open, frozen, time, work.scratch
+            )
         sensor.learned = max(sensor.learned, model.count)
         if is_due_for_review(model):
-            review(model, own, channel, sensor, time, desk.scratch)
+            review(model, sensor_config, channel_config, sensor, time, work.scratch)
     if change == NEW_NORMAL:
-        _adopt(sensor, channels, looks, factors, looks[lead].lens >= RELATION)
+        _adopt(sensor, channels, scores, factors, scores[lead].view_index >= RELATION)
 
 
 @routine
-def _adopt(sensor: Record, channels: Records, looks: Records, factors: Floats, together: bool) -> None:
+def _adopt(
+    sensor: Sensor, channels: Records[Channel], scores: Records[ChannelScore], factors: Floats, together: bool
+) -> None:
     for c in range(len(channels)):
-        if looks[c].present and (together or looks[c].strength >= INVOLVED * sensor.limit):
-            adopt(channels[c].model, looks[c])
+        if scores[c].present and (together or scores[c].strength >= INVOLVED * sensor.limit):
+            adopt(channels[c].model, scores[c])
     restart(channels[0].model, RELATION, ALL_VIEWS)
     sensor.joint.count = 0
     for index in range(len(factors)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamdetect.core.estimators import least_variance, sum_kernels
-from streamdetect.core.jit import Floats
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.statistics.tables import least_variance, sum_kernels
 from streamdetect.density.base import run
 
 MULTIPLES = np.geomspace(4, 2**-10, 37)  # of the rule of thumb
@@ -12,10 +12,10 @@ BACKGROUND = 1e-3  # the share of the widest kernel that is mixed in, or one out
 
 
 def log_kernel_sums(
-    rows: Floats, points: Floats, weights: Floats, reach: Floats, *, epanechnikov: bool, held_out: bool
+    rows: Floats, points: Floats, weights: Floats, reach: Floats, *, epanechnikov: bool, left_out: bool
 ) -> Floats:
     work = np.empty(len(rows) + len(points))
-    run(sum_kernels, rows, points.T.ravel(), weights, 1 / reach, epanechnikov, held_out, work)
+    run(sum_kernels, rows, points.T.ravel(), weights, 1 / reach, epanechnikov, left_out, work)
     return work[: len(rows)]
 
 
@@ -42,7 +42,7 @@ def cross_validated(points: Floats, weights: Floats, rule: Floats) -> Floats:
     candidates = np.where(narrowest > 0, np.maximum(np.outer(MULTIPLES, rule), narrowest), rule)
     logs = np.array(
         [
-            log_kernel_sums(rows, points, weights, widths, epanechnikov=False, held_out=True) - np.log(widths).sum()
+            log_kernel_sums(rows, points, weights, widths, epanechnikov=False, left_out=True) - np.log(widths).sum()
             for widths in candidates
         ]
     )

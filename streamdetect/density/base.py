@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamdetect.core.estimators import sum_tails
-from streamdetect.core.intake import LARGEST
-from streamdetect.core.jit import Floats, compile_for
+from streamdetect.core.compiling.jit import compile_for
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.params import LARGEST
+from streamdetect.core.statistics.tables import sum_tails
 from streamdetect.errors import ConfigError, InputError
 
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamdetect.core.estimators import learn_moments, least_variance, measure_distances
-from streamdetect.core.jit import Floats
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.statistics.tables import learn_moments, least_variance, measure_distances
 from streamdetect.density.base import Estimator, mixture_cdf, run
 from streamdetect.errors import InputError
 from streamdetect.readings import MAX_CHANNELS

@@ -7,11 +7,10 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamdetect.core.estimators import NARROWEST, fill_reservoir
-from streamdetect.core.intake import LARGEST
-from streamdetect.core.jit import Floats
-from streamdetect.core.kde import MOST_POINTS
-from streamdetect.core.reservoir import SPARE
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.params import LARGEST, NARROWEST, SPARE_PLACES
+from streamdetect.core.statistics.kde import MOST_POINTS
+from streamdetect.core.statistics.tables import fill_reservoir
 from streamdetect.density.bandwidth import cross_validated, log_kernel_sums, rule_of_thumb
 from streamdetect.density.base import Estimator, mixture_cdf, numbers, run
 from streamdetect.errors import ConfigError, InputError
@@ -74,7 +73,7 @@ class KernelDensity(Estimator):
     def log_pdf(self, X: ArrayLike) -> Floats:
         """The natural logarithm of the density at each row."""
         rows, reach, half = self._queries(X), self._reach, self._features / 2
-        sums = log_kernel_sums(rows, self.points, self._shares, reach, epanechnikov=self._epanechnikov, held_out=False)
+        sums = log_kernel_sums(rows, self.points, self._shares, reach, epanechnikov=self._epanechnikov, left_out=False)
         volume = half * math.log(math.pi) - math.lgamma(half + 2) if self._epanechnikov else half * math.log(math.tau)
         return sums - (volume + float(np.log(reach).sum()))
 
@@ -137,7 +136,7 @@ def _first_radius(points: Floats) -> float:
     """About the radius that frees the spare places. Thinning would take many passes to widen to it from nothing."""
     probes = points[:: -(-len(points) // RADIUS_PROBES)]
     gaps = [np.partition(np.square(points - probe).sum(axis=1), 1)[1] for probe in probes]
-    return math.sqrt(np.quantile(gaps, 2 * SPARE))
+    return math.sqrt(np.quantile(gaps, 2 * SPARE_PLACES))
 
 
 def _checked(weights: ArrayLike, rows: int, afresh: bool) -> Floats:

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from streamdetect.alerts import Alert
-from streamdetect.core.exchange import PEEK, PROCESS
-from streamdetect.core.rules import NEVER
-from streamdetect.detector import probability, snapshot, storage
+from streamdetect.core.units import NEVER
+from streamdetect.core.workspace import PEEK, PROCESS
+from streamdetect.detector import probability
 from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
 from streamdetect.detector.explain import open_alerts
+from streamdetect.detector.persistence import snapshot
+from streamdetect.detector.persistence.format import decode, encode
 from streamdetect.detector.reconfiguring import carry_over, restart_notice
-from streamdetect.detector.roster import Roster
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
+from streamdetect.detector.store import SensorStore
 from streamdetect.errors import InputError, StateError
 from streamdetect.files import replacing
 from streamdetect.formats.times import UNREADABLE, read_time
@@ -42,11 +44,11 @@ class Detector:
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self._engine = Engine(Roster(settings or Settings.model_construct()), Counter())
+        self._engine = Engine(SensorStore(settings or Settings.model_construct()), Counter())
 
     @property
     def settings(self) -> Settings:
-        return self._engine.roster.book.settings
+        return self._engine.store.compiled.settings
 
     @property
     def rejected(self) -> Counter[str]:
@@ -83,33 +85,33 @@ class Detector:
     def probability(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> float:
         """The probability that this reading would get next; 1 while the sensor is learning. It changes no state."""
         self._one(sensor, timestamp, values, PEEK)
-        roster, strength = self._engine.roster, self._engine.strength
-        return 10 ** -probability.score(strength, roster.width(sensor)) if strength else 1.0
+        store, strength = self._engine.store, self._engine.strength
+        return 10 ** -probability.score(strength, store.width(sensor)) if strength else 1.0
 
     def sensors(self) -> dict[str, SensorStatus]:
-        roster = self._engine.roster
-        return {name: status_of(roster, slot) for name, slot in roster.slots.items()}
+        store = self._engine.store
+        return {name: status_of(store, slot) for name, slot in store.slots.items()}
 
     def open_alerts(self) -> list[Alert]:
         """An `opened` alert for each open incident, with the `id` of the alert that opened it, and no channels."""
-        return open_alerts(self._engine.roster)
+        return open_alerts(self._engine.store)
 
     def learned(self, sensor: str) -> "Learned":
         """The sensor's models as they stand."""
         from streamdetect.detector.learned import learned_of
 
-        return learned_of(self._engine.roster, self._engine.roster.slots[sensor])
+        return learned_of(self._engine.store, self._engine.store.slots[sensor])
 
     def census(self) -> Census:
-        return census_of(self._engine.roster)
+        return census_of(self._engine.store)
 
     def reconfigure(self, settings: Settings) -> list[str]:
         """Change settings and keep what was learned. Returns the sensors whose change of shape restarts them."""
         if settings.detection() == self.settings.detection():
-            self._engine.roster.book.settings = settings
+            self._engine.store.compiled.settings = settings
             return []
-        roster, restarted = carry_over(self._engine.roster, settings)
-        self._engine = Engine(roster, self.rejected)
+        store, restarted = carry_over(self._engine.store, settings)
+        self._engine = Engine(store, self.rejected)
         return restarted
 
     def select(self, names: Iterable[str]) -> Self:
@@ -122,17 +124,17 @@ class Detector:
         """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
         theirs = other._of(other._snapshot(), Counter())
         restarted = theirs.reconfigure(self.settings)
-        ours = self._snapshot(self._engine.roster.slots.keys() - theirs._engine.roster.slots.keys())
+        ours = self._snapshot(self._engine.store.slots.keys() - theirs._engine.store.slots.keys())
         self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
         return restarted
 
     def to_bytes(self) -> bytes:
-        return storage.encode(self._snapshot(), self.rejected)
+        return encode(self._snapshot(), self.rejected)
 
     @classmethod
     def from_bytes(cls, data: bytes, settings: Settings | None = None) -> Self:
         """The saved detector, with the settings it was saved with unless others are given."""
-        detector = cls._of(*storage.decode(data))
+        detector = cls._of(*decode(data))
         if settings is not None and (restarted := detector.reconfigure(settings)):
             warnings.warn(restart_notice(restarted), stacklevel=2)
         return detector
@@ -155,8 +157,8 @@ class Detector:
         return detector
 
     def _snapshot(self, names: set[str] | None = None) -> snapshot.Snapshot:
-        roster = self._engine.roster
-        return snapshot.take(roster, [slot for name, slot in roster.slots.items() if names is None or name in names])
+        store = self._engine.store
+        return snapshot.take(store, [slot for name, slot in store.slots.items() if names is None or name in names])
 
     def _one(self, sensor: str, timestamp: Timestamp, values: Mapping[str, Any], task: int) -> Outcome | None:
         time, naive = read_time(timestamp, self.settings.input)
@@ -169,9 +171,9 @@ class Detector:
         return self._engine.one(sensor, time, values, task)
 
     def _progress(self, name: str) -> Progress:
-        roster = self._engine.roster
-        if (slot := roster.slots.get(name)) is None:
+        store = self._engine.store
+        if (slot := store.slots.get(name)) is None:
             return None
-        sensor = roster.sensors.rows[slot]
-        newest = sensor["order"]["newest"]  # a first reading is not counted until the next confirms it
-        return int(sensor["first_time"] if newest == -NEVER else newest), float(sensor["cadence"]["first"])
+        sensor = store.sensors.rows[slot]
+        newest = sensor.order.newest  # a first reading is not counted until the next confirms it
+        return int(sensor.first_time if newest == -NEVER else newest), float(sensor.cadence.first)

@@ -11,16 +11,35 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from streamdetect.alerts import Alert
-from streamdetect.core import exchange, loop
-from streamdetect.core.arrival import resolve_all
-from streamdetect.core.exchange import DONE, EXPIRED, FLUSH, PROCESS, REJECTIONS, REPORTED, UNKNOWN, Batch, Desk
-from streamdetect.core.intake import STACK_SIZE
-from streamdetect.core.jit import compile_for
-from streamdetect.detector import snapshot
+from streamdetect.core import loop
+from streamdetect.core.cleaning.derived import STACK_SIZE
+from streamdetect.core.compiling.jit import compile_for
+from streamdetect.core.compiling.records import zeros
+from streamdetect.core.timing.timers import resolve_all
+from streamdetect.core.workspace import (
+    DONE,
+    EXPIRED,
+    FLUSH,
+    PROCESS,
+    REJECTIONS,
+    REPORTED,
+    UNKNOWN,
+    Batch,
+    Cell,
+    ChannelScore,
+    Cursor,
+    Detail,
+    Event,
+    Incoming,
+    Rejection,
+    Step,
+    Workspace,
+)
 from streamdetect.detector.explain import to_alerts
+from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.pool import as_bytes
-from streamdetect.detector.roster import Roster
 from streamdetect.detector.scores import Scores
+from streamdetect.detector.store import SensorStore
 from streamdetect.errors import InputError
 from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS, Readings
 from streamdetect.settings import Settings
@@ -50,17 +69,17 @@ class Position(NamedTuple):
     """The sensor being worked on: that row's, or one whose timer the row has set off."""
 
 
-def _desk(names: int) -> Desk:
-    return Desk(
-        np.zeros(1, exchange.CURSOR),
-        np.zeros(names, exchange.INBOX),
-        np.zeros(MAX_CHANNELS, exchange.LOOK),
+def _workspace(names: int) -> Workspace:
+    return Workspace(
+        zeros(Cursor, 1),
+        zeros(Incoming, names),
+        zeros(ChannelScore, MAX_CHANNELS),
         np.zeros(STACK_SIZE + 8 * MAX_CHANNELS),
-        np.zeros(EVENTS_AT_ONCE, exchange.EVENT),
-        np.zeros(2 * loop.MOST_REJECTIONS, exchange.REJECTION),
-        np.zeros(0, exchange.STEP),
-        np.zeros(0, exchange.CELL),
-        np.zeros(0, exchange.DETAIL),
+        zeros(Event, EVENTS_AT_ONCE),
+        zeros(Rejection, 2 * loop.MOST_REJECTIONS),
+        zeros(Step, 0),
+        zeros(Cell, 0),
+        zeros(Detail, 0),
     )
 
 
@@ -79,25 +98,25 @@ def _batch_of_one() -> Batch:
 @cache
 def compile_core() -> Callable[..., int]:
     """Compile the core, or load it from the cache. A detector does this when it is first used."""
-    roster = Roster(Settings.model_construct())
-    return compile_for(loop.run, roster.state(), roster.book.tables(), _desk(0), _batch_of_one(), PROCESS)
+    store = SensorStore(Settings.model_construct())
+    return compile_for(loop.run, store.state(), store.compiled.tables(), _workspace(0), _batch_of_one(), PROCESS)
 
 
 class Engine:
-    def __init__(self, roster: Roster, rejected: Counter[str]) -> None:
-        self.roster, self.rejected = roster, rejected
-        self._desk, self._one = _desk(0), _batch_of_one()
+    def __init__(self, store: SensorStore, rejected: Counter[str]) -> None:
+        self.store, self.rejected = store, rejected
+        self._work, self._one = _workspace(0), _batch_of_one()
         # Storing through a memoryview is several times quicker than through NumPy.
         one = self._one
         self._one_views: tuple[Any, ...] = tuple(a.data for a in (one.slots, one.time, one.start, one.names, one.value))
-        self._strength: Any = self._desk.cursor["strength"].data
-        self._desk.cursor["slot"] = -1
+        self._strength: Any = self._work.cursor["strength"].data
+        self._work.cursor["slot"] = -1
         self._run = compile_core()
         self._refresh()
 
     def process(self, readings: Readings, scores: Wanted) -> Outcome:
         self._tidy()
-        slots, number = self.roster.slots.get, self.roster.book.number
+        slots, number = self.store.slots.get, self.store.compiled.number
         batch = Batch(
             np.array([slots(name, -1) for name in readings.sensors], np.int32),
             np.ascontiguousarray(readings.sensor, np.int32),
@@ -117,7 +136,7 @@ class Engine:
     def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
         """A batch of one, with nothing allocated on the way. None when there is nothing to report."""
         slots, times, starts, names, cells = self._one_views
-        numbers, count = self.roster.book.numbers, 0
+        numbers, count = self.store.compiled.numbers, 0
         try:
             for name, value in values.items():
                 names[count] = numbers[name]
@@ -125,10 +144,10 @@ class Engine:
                 count += 1
         except (LookupError, TypeError, ValueError, OverflowError):
             return self.one(sensor, time, self._introduce(values), task)
-        if (slot := self.roster.slots.get(sensor, -1)) < 0:
+        if (slot := self.store.slots.get(sensor, -1)) < 0:
             sensor = _check_name(sensor, "sensor")
         slots[0], times[0], starts[1] = slot, time, count
-        status = self._run(self._state, self._rules, self._desk, self._one, task)
+        status = self._run(self._state, self._config, self._work, self._one, task)
         if status == DONE:
             return None
         outcome = self._drive(self._one, (sensor,), task, False, status)
@@ -142,7 +161,7 @@ class Engine:
         plain = {_check_name(name, "channel"): _number(name, value) for name, value in values.items()}
         self._tidy()
         for name in plain:
-            self.roster.book.number(name)
+            self.store.compiled.number(name)
         self._refresh()
         return plain
 
@@ -153,8 +172,8 @@ class Engine:
 
     @property
     def position(self) -> Position:
-        cursor, names = self._desk.cursor.copy()[0], self.roster.names
-        return Position(int(cursor["taken"]), names[cursor["slot"]] if 0 <= cursor["slot"] < len(names) else None)
+        cursor, names = self._work.cursor.copy()[0], self.store.names
+        return Position(int(cursor.taken), names[cursor.slot] if 0 <= cursor.slot < len(names) else None)
 
     def _drive(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None = None) -> Outcome:
         try:
@@ -162,80 +181,80 @@ class Engine:
         except BaseException:
             # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
             for name in ("row", "taken", "draining", "events", "rejections", "steps", "cells"):
-                self._desk.cursor[name] = 0
-            self._desk.cursor["slot"] = -1
+                self._work.cursor[name] = 0
+            self._work.cursor["slot"] = -1
             self._refresh()
             raise
 
     def _complete(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None) -> Outcome:
-        outcome, desk, cursor = Outcome(scores=Scores() if scores else None), self._desk, self._desk.cursor[0]
+        outcome, work, cursor = Outcome(scores=Scores() if scores else None), self._work, self._work.cursor[0]
         if scores:
-            steps, cells = np.empty(CELLS_AT_ONCE, exchange.STEP), np.empty(CELLS_AT_ONCE, exchange.CELL)
-            details = np.empty(CELLS_AT_ONCE * (scores == "views"), exchange.DETAIL)
-            desk = desk._replace(steps=steps, cells=cells, details=details)
+            steps, cells = zeros(Step, CELLS_AT_ONCE), zeros(Cell, CELLS_AT_ONCE)
+            details = zeros(Detail, CELLS_AT_ONCE * (scores == "views"))
+            work = work._replace(steps=steps, cells=cells, details=details)
         while True:
             if status is None:
-                status = self._run(self._state, self._rules, desk, batch, task)
+                status = self._run(self._state, self._config, work, batch, task)
             if status == UNKNOWN:
-                self._admit(batch, sensors, outcome, desk)
-                desk = desk._replace(inbox=self._desk.inbox)
+                self._admit(batch, sensors, outcome, work)
+                work = work._replace(inbox=self._work.inbox)
             else:
-                self._collect(outcome, desk)
+                self._collect(outcome, work)
                 if status in (DONE, REPORTED):
                     self.rejected.update(reason for _, reason in outcome.rejected)
                     return outcome
                 if status == EXPIRED:
-                    self.roster.forget(int(cursor["slot"]))
+                    self.store.forget(int(cursor.slot))
             status = None
 
-    def _admit(self, batch: Batch, sensors: Any, outcome: Outcome, desk: Desk) -> None:
-        roster, cursor = self.roster, desk.cursor[0]
-        row = int(cursor["row"])
+    def _admit(self, batch: Batch, sensors: Any, outcome: Outcome, work: Workspace) -> None:
+        store, cursor = self.store, work.cursor[0]
+        row = int(cursor.row)
         index, cells = batch.sensor[row], slice(batch.start[row], batch.start[row + 1])
         name, time = sensors[index], int(batch.time[row])
 
         def evict(slot: int) -> None:
-            self._collect(outcome, desk)
-            cursor["slot"], sensor = slot, roster.sensors.rows[slot]
-            resolve_all(sensor, cursor, desk.events, max(time, sensor.order["judged"]))
-            self._collect(outcome, desk)
-            roster.forget(slot)
+            self._collect(outcome, work)
+            cursor.slot, sensor = slot, store.sensors.rows[slot]
+            resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
+            self._collect(outcome, work)
+            store.forget(slot)
 
-        if batch.slots[index] == roster.slots.get(name, batch.slots[index]):  # or else admitted earlier in this batch
+        if batch.slots[index] == store.slots.get(name, batch.slots[index]):  # or else admitted earlier in this batch
             sent = zip(batch.names[batch.channel[cells]].tolist(), batch.value[cells].tolist(), strict=True)
-            channels = {roster.book.names[number] for number, value in sent if math.isfinite(value)}
-            reason = roster.admit(name, channels, time, evict)
+            channels = {store.compiled.names[number] for number, value in sent if math.isfinite(value)}
+            reason = store.admit(name, channels, time, evict)
             if reason:
-                self._collect(outcome, desk)
+                self._collect(outcome, work)
                 outcome.rejected.append((row, reason))
-                cursor["row"] += 1
-            elif roster.scattered:
-                snapshot.repack(roster)
+                cursor.row += 1
+            elif store.scattered:
+                snapshot.repack(store)
             self._refresh()
-        batch.slots[index] = roster.slots.get(name, -1)
+        batch.slots[index] = store.slots.get(name, -1)
 
-    def _collect(self, outcome: Outcome, desk: Desk) -> None:
-        cursor = desk.cursor[0]
-        if count := cursor["events"]:
-            outcome.alerts += to_alerts(desk.events[:count], self.roster)
-            as_bytes(desk.events[:count]).fill(0)  # an event sets only the fields that it has
-        if count := cursor["rejections"]:
-            outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in desk.rejections[:count].tolist()]
+    def _collect(self, outcome: Outcome, work: Workspace) -> None:
+        cursor = work.cursor[0]
+        if count := cursor.events:
+            outcome.alerts += to_alerts(work.events[:count], self.store)
+            as_bytes(work.events[:count]).fill(0)  # an event sets only the fields that it has
+        if count := cursor.rejections:
+            outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in work.rejections[:count].tolist()]
         if outcome.scores is not None:
-            cells = slice(cursor["cells"])
-            outcome.scores.add(desk.steps[: cursor["steps"]], desk.cells[cells], desk.details[cells], self.roster)
-        cursor["events"] = cursor["rejections"] = cursor["steps"] = cursor["cells"] = 0
+            cells = slice(cursor.cells)
+            outcome.scores.add(work.steps[: cursor.steps], work.cells[cells], work.details[cells], self.store)
+        cursor.events = cursor.rejections = cursor.steps = cursor.cells = 0
 
     def _tidy(self) -> None:
-        if self.roster.cluttered:
-            self.roster = snapshot.restore(snapshot.take(self.roster, list(self.roster.slots.values())))
+        if self.store.cluttered:
+            self.store = snapshot.restore(snapshot.take(self.store, list(self.store.slots.values())))
             self._refresh()
 
     def _refresh(self) -> None:
         """Arrays are replaced when they grow."""
-        self._state, self._rules = self.roster.state(), self.roster.book.tables()
-        if (names := len(self.roster.book.names)) > len(self._desk.inbox):
-            self._desk = self._desk._replace(inbox=np.zeros(2 * names, exchange.INBOX))
+        self._state, self._config = self.store.state(), self.store.compiled.tables()
+        if (names := len(self.store.compiled.names)) > len(self._work.inbox):
+            self._work = self._work._replace(inbox=zeros(Incoming, 2 * names))
 
 
 def _check_bounds(batch: Batch) -> None:

@@ -8,50 +8,52 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
-from streamdetect.core.exchange import EVENT
-from streamdetect.core.incidents import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
+from streamdetect.core.compiling.records import Records, zeros
+from streamdetect.core.incidents.lifecycle import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
+from streamdetect.core.workspace import Event
 from streamdetect.detector import probability
-from streamdetect.detector.roster import Roster
 from streamdetect.detector.sentences import sentence
+from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
 
-Event: Any = NamedTuple("Event", [(name, Any) for name in EVENT.names or ()])  # type: ignore[misc]
+# An event as plain Python numbers, which are quicker to read and which JSON takes.
+_PlainEvent: Any = NamedTuple("_PlainEvent", [(name, Any) for name in Event.dtype.names or ()])  # type: ignore[misc]
 
 _STATUSES: dict[int, Status] = {OPENED: "opened", ESCALATED: "escalated", RECOVERED: "resolved", NEW_NORMAL: "resolved"}
 _REASONS: dict[int, Reason] = {RECOVERED: "recovered", NEW_NORMAL: "new_normal"}
 
 
-def to_alerts(events: Any, roster: Roster) -> list[Alert]:
-    return [_alert(Event(*fields), roster) for fields in events.tolist()]
+def to_alerts(events: Records[Event], store: SensorStore) -> list[Alert]:
+    return [_alert(cast(Event, _PlainEvent(*fields)), store) for fields in events.tolist()]
 
 
-def open_alerts(roster: Roster) -> list[Alert]:
-    sensors = roster.sensors.used
+def open_alerts(store: SensorStore) -> list[Alert]:
+    sensors = store.sensors.used
     is_open = np.column_stack([sensors["alive"] & sensors[track]["open"] for track in TRACKS])
     slots, tracks = np.nonzero(is_open)
-    events = np.zeros(len(slots), EVENT)
+    events = zeros(Event, len(slots))
     events["slot"], events["track"], events["change"], events["width"] = slots, tracks, OPENED, sensors["width"][slots]
     for number, track in enumerate(TRACKS):
-        for name in ("kind", "critical", "started", "opened", "twin", "strength"):
+        for name in ("kind", "critical", "started", "opened", "sequence", "strength"):
             events[name][tracks == number] = sensors[track][name][slots[tracks == number]]
     events["time"] = events["opened"]
-    return [replace(alert, message="this incident was already open") for alert in to_alerts(events, roster)]
+    return [replace(alert, message="this incident was already open") for alert in to_alerts(events, store)]
 
 
-def incident_id(sensor: str, track: int, opened: int, twin: int) -> str:
-    return _digest(f"{track} {opened} {twin} {sensor}")
+def incident_id(sensor: str, track: int, opened: int, sequence: int) -> str:
+    return _digest(f"{track} {opened} {sequence} {sensor}")
 
 
 def _digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
-def _alert(event: Any, roster: Roster) -> Alert:
-    sensor, kind, reason = roster.names[event.slot], cast(Kind, KINDS[event.kind]), _REASONS.get(event.change)
-    incident = incident_id(sensor, event.track, event.started if kind == "silent" else event.opened, event.twin)
+def _alert(event: Event, store: SensorStore) -> Alert:
+    sensor, kind, reason = store.names[event.slot], cast(Kind, KINDS[event.kind]), _REASONS.get(event.change)
+    incident = incident_id(sensor, event.track, event.started if kind == "silent" else event.opened, event.sequence)
     numbers = [number if math.isfinite(number) else None for number in event.evidence[: 5 * event.shown].tolist()]
     channels = tuple(
-        Evidence(roster.book.names[name], value, expected, low, high, round(share or 0, 3))
+        Evidence(store.compiled.names[name], value, expected, low, high, round(share or 0, 3))
         for name, value, expected, low, high, share in zip(
             event.names, *(numbers[k::5] for k in range(5)), strict=False
         )
@@ -71,5 +73,5 @@ def _alert(event: Any, roster: Roster) -> Alert:
         probability=None if score is None else float(f"{10**-score:.3g}"),
         score=None if score is None else round(score, 2),
         channels=channels,
-        message=sentence(event, kind, reason, channels, roster.profile(event.slot).rules),
+        message=sentence(event, kind, reason, channels, store.group(event.slot).rules),
     )

@@ -1,22 +1,22 @@
-"""What the detector has learned of a sensor, for people to look at."""
+"""What the detector has learned of a sensor, for people to score at."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamdetect.core.calibration import distance_for
-from streamdetect.core.jit import Floats
-from streamdetect.core.joint import LEAST_INNOVATION
-from streamdetect.core.opening import OPENING
-from streamdetect.core.resolution import least_deviation
-from streamdetect.core.rules import SECOND
-from streamdetect.core.seasons import DAILY, FIRST_BIN, SEASONS, WEEKLY
-from streamdetect.core.views import DENSITY, VALUE
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.evidence.calibration import distance_for
+from streamdetect.core.evidence.joint import LEAST_INNOVATION
+from streamdetect.core.evidence.views import DENSITY, VALUE
+from streamdetect.core.expectation.initial_samples import INITIAL_SAMPLES
+from streamdetect.core.expectation.model import Model
+from streamdetect.core.expectation.resolution import least_deviation
+from streamdetect.core.expectation.seasons import DAILY, FIRST_BIN, SEASONS, WEEKLY
+from streamdetect.core.units import SECOND
 from streamdetect.density import KernelDensity
-from streamdetect.detector.roster import Roster
+from streamdetect.detector.store import SensorStore
 
 
 @dataclass(frozen=True)
@@ -64,17 +64,17 @@ class Learned:
     """Of these channels, in their order."""
 
 
-def learned_of(roster: Roster, slot: int) -> Learned:
-    profile, limit = roster.profile(slot), float(roster.sensors.rows[slot]["limit"])
-    records, names = roster.channels_of(slot).view(np.recarray), roster.channel_names(slot)
-    places = [place for place, record in enumerate(records) if record.model["count"] > OPENING]
+def learned_of(store: SensorStore, slot: int) -> Learned:
+    group, limit = store.group(slot), float(store.sensors.rows[slot].limit)
+    records, names = store.channels_of(slot), store.channel_names(slot)
+    places = [place for place, record in enumerate(records) if record.model.count > INITIAL_SAMPLES]
     channels = {
         names[place]: _channel(
-            records[place].model, roster.book.channel(profile, names[place])[1].exponent, profile.rules.kernel, limit
+            records[place].model, store.compiled.channel(group, names[place])[1].exponent, group.rules.kernel, limit
         )
         for place in places
     }
-    factors = roster.parts(slot)[2]
+    factors = store.parts(slot)[2]
     if not len(factors) or not factors.any():
         return Learned(channels, None)
     lower = np.triu(factors[0], 1).T + np.eye(len(names))
@@ -83,11 +83,11 @@ def learned_of(roster: Roster, slot: int) -> Learned:
     return Learned(channels, correlation[np.ix_(places, places)] * np.outer(scales, scales))
 
 
-def _channel(model: Any, exponent: float, kernel: str, limit: float) -> LearnedChannel:
-    origin, reservoir, profiles = float(model.origin), model.reservoir, model.profiles
+def _channel(model: Model, exponent: float, kernel: str, limit: float) -> LearnedChannel:
+    origin, reservoir, seasons = float(model.origin), model.reservoir, model.seasons
     floor = least_deviation(model.resolution, model.resolution.last, origin)
     used = reservoir.weights > 0
-    levels = np.where(profiles.visits > 0, origin + profiles.level.astype(float), np.nan)
+    levels = np.where(seasons.visits > 0, origin + seasons.level.astype(float), np.nan)
     new = min(distance_for(model.calibration, DENSITY, side, limit) for side in (-1.0, 1.0))
     one_reading = 1 / (max(reservoir.weights.sum(), 1) * reservoir.bandwidth * math.sqrt(2 * math.pi))
     return LearnedChannel(
@@ -101,6 +101,6 @@ def _channel(model: Any, exponent: float, kernel: str, limit: float) -> LearnedC
         math.log(one_reading) - new * new / 2,
         levels[FIRST_BIN[DAILY] : FIRST_BIN[DAILY + 1]],
         levels[FIRST_BIN[WEEKLY] : FIRST_BIN[WEEKLY + 1]],
-        tuple(name for season, name in enumerate(SEASONS) if profiles.trusted >> season & 1),
-        int(profiles.period) / SECOND or None,
+        tuple(name for season, name in enumerate(SEASONS) if seasons.trusted >> season & 1),
+        int(seasons.period) / SECOND or None,
     )

@@ -2,10 +2,12 @@
 
 import mmap
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+Array = TypeVar("Array", bound=NDArray[Any])
 
 _LARGE = 2**20  # bytes
 
@@ -13,6 +15,11 @@ _LARGE = 2**20  # bytes
 def as_bytes(rows: NDArray[Any]) -> NDArray[np.uint8]:
     """Records as rows of bytes, which NumPy copies many times faster than nested fields."""
     return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+
+
+def as_records(rows: NDArray[np.uint8], like: Array) -> Array:
+    """The inverse of `as_bytes`."""
+    return cast(Array, rows.reshape(-1).view(like.dtype))
 
 
 def _zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -25,16 +32,15 @@ def _zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.frombuffer(pages, dtype)
 
 
-class Pool:
+class Pool(Generic[Array]):
     """The first `size` of `rows` are in use. The rest are zeros, which cost no memory until they are touched."""
 
-    def __init__(self, dtype: Any, rows: NDArray[Any] | None = None) -> None:
-        self.rows: NDArray[Any] = np.zeros(0, dtype) if rows is None else rows
-        self.size = len(self.rows)
+    def __init__(self, rows: Array) -> None:
+        self.rows, self.size = rows, len(rows)
 
     @property
-    def used(self) -> NDArray[Any]:
-        return self.rows[: self.size]
+    def used(self) -> Array:
+        return cast(Array, self.rows[: self.size])
 
     def claim(self, count: int) -> int:
         """Take `count` rows of zeros, and return where they start. `rows` may be a new array afterwards."""
@@ -42,7 +48,7 @@ class Pool:
         if self.size > len(self.rows):
             grown = _zeros(max(self.size, 2 * len(self.rows)), self.rows.dtype)
             as_bytes(grown)[:start] = as_bytes(self.rows)[:start]
-            self.rows = grown
+            self.rows = cast(Array, grown)
         return start
 
     def extend(self, rows: NDArray[Any]) -> int:

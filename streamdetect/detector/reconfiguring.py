@@ -1,8 +1,8 @@
 """Carrying what has been learned over to new settings."""
 
+from streamdetect.detector.compiled_settings import SensorGroup
 from streamdetect.detector.pool import as_bytes
-from streamdetect.detector.roster import Roster
-from streamdetect.detector.rulebook import Profile
+from streamdetect.detector.store import SensorStore
 from streamdetect.errors import ConfigError
 from streamdetect.settings import Settings
 
@@ -11,19 +11,19 @@ SENSOR_SHAPE = ("window", "models", "timezone", "seasons", "cycle")
 CHANNEL_SHAPE = ("counter", "transform", "features")
 
 
-def carry_over(old: Roster, settings: Settings) -> tuple[Roster, list[str]]:
-    """A roster under the new settings, and the sensors whose models had to start again."""
-    new, restarted = Roster(settings), []
+def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[str]]:
+    """A store under the new settings, and the sensors whose models had to start again."""
+    new, restarted = SensorStore(settings), []
     new.stream, new.evicted = old.stream.copy(), old.evicted
     for name, old_slot in old.slots.items():
-        before, after, channels = old.profile(old_slot), new.book.profile(name), old.channel_names(old_slot)
+        before, after, channels = old.group(old_slot), new.compiled.group(name), old.channel_names(old_slot)
         slot = new.enrol(name)
         as_bytes(new.sensors.rows)[slot] = as_bytes(old.sensors.rows)[old_slot]
         wanted = list(dict.fromkeys([*channels, *after.rules.derived]))
         new.place(slot, after, wanted)
         queue, panes, factors = old.parts(old_slot)
         new_queue = new.parts(slot)[0]
-        if old.sensors.rows[old_slot]["order"]["held"] >= len(new_queue):
+        if old.sensors.rows[old_slot].order.held >= len(new_queue):
             raise ConfigError(f"{name!r} holds readings that the new lateness has no room for; flush them first")
         same = _shape(old, before, channels) == _shape(new, after, channels)
         new.fill(slot, old.channels_of(old_slot), (queue, panes, factors) if same else (queue, panes[:0], factors[:0]))
@@ -39,18 +39,18 @@ def restart_notice(names: list[str]) -> str:
     return f"The new settings restart {len(names):,} of the saved sensors, such as {names[0]!r}."
 
 
-def _shape(roster: Roster, profile: Profile, channels: list[str]) -> list[object]:
-    shape: list[object] = [getattr(profile.rules, key) for key in SENSOR_SHAPE]
+def _shape(store: SensorStore, group: SensorGroup, channels: list[str]) -> list[object]:
+    shape: list[object] = [getattr(group.rules, key) for key in SENSOR_SHAPE]
     for name in channels:
-        rules = roster.book.channel(profile, name)[1]
-        shape += [profile.rules.derived.get(name), *(getattr(rules, key) for key in CHANNEL_SHAPE)]
+        rules = store.compiled.channel(group, name)[1]
+        shape += [group.rules.derived.get(name), *(getattr(rules, key) for key in CHANNEL_SHAPE)]
     return [set(each) if isinstance(each, tuple) else each for each in shape]  # a list's order means nothing
 
 
-def _start_again(roster: Roster, slot: int) -> None:
+def _start_again(store: SensorStore, slot: int) -> None:
     """Incidents, the cadence and held readings stay: they do not depend on the shape."""
-    sensor, channels = roster.sensors.rows[slot], roster.channels_of(slot)
+    sensor, channels = store.sensors.rows[slot], store.channels_of(slot)
     for part in ("model", "hold", "pane"):
         channels[part] = 0
-    for part in ("steps", "learned", "caution", "window_open", "joint"):
-        sensor[part] = 0
+    for part in ("steps", "learned", "threshold_scale", "window_open", "joint"):
+        setattr(sensor, part, 0)

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamdetect.core.exchange import CELL, DETAIL, STEP
-from streamdetect.core.views import VIEWS
+from streamdetect.core.compiling.records import zeros
+from streamdetect.core.evidence.views import VIEWS
+from streamdetect.core.workspace import Cell, Detail, Step
 from streamdetect.detector import probability
 from streamdetect.detector.pool import Pool
-from streamdetect.detector.roster import Roster
+from streamdetect.detector.store import SensorStore
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,17 +19,17 @@ class Scores:
     """One row for each reading judged, or for each window where windows are in event time."""
 
     def __init__(self) -> None:
-        self._steps, self._cells, self._details = Pool(STEP), Pool(CELL), Pool(DETAIL)
+        self._steps, self._cells, self._details = Pool(zeros(Step, 0)), Pool(zeros(Cell, 0)), Pool(zeros(Detail, 0))
         self._sensors: list[str] = []
         self._channels: list[str] = []
 
-    def add(self, steps: Any, cells: Any, details: Any, roster: Roster) -> None:
+    def add(self, steps: Any, cells: Any, details: Any, store: SensorStore) -> None:
         steps["lead"] += self._cells.size
         cells["step"] += self._steps.size
         self._steps.extend(steps)
         self._cells.extend(cells)
         self._details.extend(details)
-        self._sensors, self._channels = roster.names, roster.book.names  # these lists only ever grow
+        self._sensors, self._channels = store.names, store.compiled.names  # these lists only ever grow
 
     def by_reading(self) -> "pl.DataFrame":
         """The sensor's probability, with the value and band of its most unusual channel."""

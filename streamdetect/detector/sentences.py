@@ -2,13 +2,13 @@
 
 import math
 from itertools import pairwise
-from typing import Any
 
 from streamdetect.alerts import Evidence, Kind, Reason
-from streamdetect.core.rules import DAY, HOUR, MINUTE, SECOND
-from streamdetect.core.seasons import SEASONS
-from streamdetect.core.views import VIEWS
-from streamdetect.core.window import BLOCKS
+from streamdetect.core.evidence.views import VIEWS
+from streamdetect.core.expectation.seasons import SEASONS
+from streamdetect.core.params import LONG_BLOCKS
+from streamdetect.core.units import DAY, HOUR, MINUTE, SECOND
+from streamdetect.core.workspace import Event
 from streamdetect.detector.times import micros
 from streamdetect.settings.rules import SensorRules, TimeWindow
 
@@ -16,7 +16,9 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 _UNITS = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (SECOND, "second"))
 
 
-def sentence(event: Any, kind: Kind, reason: Reason | None, channels: tuple[Evidence, ...], rules: SensorRules) -> str:
+def sentence(
+    event: Event, kind: Kind, reason: Reason | None, channels: tuple[Evidence, ...], rules: SensorRules
+) -> str:
     lasted = span((event.ended if reason else event.time) - event.started)
     if kind == "silent":
         return f"readings are back after {lasted}" if reason == "recovered" else f"no reading for {lasted}"
@@ -33,7 +35,7 @@ def sentence(event: Any, kind: Kind, reason: Reason | None, channels: tuple[Evid
     if kind == "out_of_range":
         return f"{first.name} is {value}, outside its valid range of {low} to {high}"
     band = f"about {usual}" if low == high or "?" in (low, high) else f"{low} to {high}"
-    match VIEWS[event.lens]:
+    match VIEWS[event.view_index]:
         case "value" | "density":
             return f"{first.name} is {value}; it is usually {band}"
         case "gap":
@@ -54,8 +56,8 @@ def sentence(event: Any, kind: Kind, reason: Reason | None, channels: tuple[Evid
             return _of_window(first.name, view, event, rules)
 
 
-def _of_window(name: str, view: str, event: Any, rules: SensorRules) -> str:
-    times = BLOCKS + 1 if view.startswith("long_") else 1
+def _of_window(name: str, view: str, event: Event, rules: SensorRules) -> str:
+    times = LONG_BLOCKS + 1 if view.startswith("long_") else 1
     window = rules.window
     stretch = span(times * micros(window.size)) if isinstance(window, TimeWindow) else f"{times * window} readings"
     seen, usual = _figures(event.seen, event.usual)
@@ -72,7 +74,7 @@ def _of_window(name: str, view: str, event: Any, rules: SensorRules) -> str:
             return f"the {feature} of {name} over the last {stretch} is {seen}; it is usually about {usual}"
 
 
-def _when(event: Any) -> str:
+def _when(event: Event) -> str:
     day, within = divmod(event.weekly, DAY)
     clock = f"around {within // HOUR:02}:{within % HOUR // MINUTE:02}"
     if SEASONS[event.season] == "cycle":

@@ -1,4 +1,4 @@
-"""Time zones and maintenance, as the step functions that the core looks up: lists of (start, value)."""
+"""Time zones and maintenance, as the step functions that the core scores up: lists of (start, value)."""
 
 from collections import Counter
 from datetime import datetime, time
@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from streamdetect.core.rules import DAY, NEVER, SECOND, WEEK
+from streamdetect.core.units import DAY, NEVER, SECOND, WEEK
 from streamdetect.detector.times import instant, micros
 from streamdetect.settings.rules import SensorRules, Weekday
 

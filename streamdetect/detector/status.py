@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdetect.core.incidents import KINDS, TRACKS
-from streamdetect.core.rules import NEVER
+from streamdetect.core.incidents.lifecycle import KINDS, TRACKS
+from streamdetect.core.params import RISES_FOR_EACH_RESET, RISES_OF_A_COUNTER
+from streamdetect.core.units import NEVER
 from streamdetect.detector.explain import incident_id
-from streamdetect.detector.roster import Roster
+from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
-
-RISES_OF_A_COUNTER = 50
-RISES_FOR_EACH_RESET = 200
 
 
 class OpenIncident(NamedTuple):
@@ -46,54 +44,50 @@ class Census:
     """Sensors with something that `flush` would judge."""
 
 
-def status_of(roster: Roster, slot: int) -> SensorStatus:
-    sensor, channels, names = roster.sensors.rows[slot], roster.channels_of(slot), roster.channel_names(slot)
-    profile, first, newest = roster.profile(slot), int(sensor["first_time"]), int(sensor["order"]["newest"])
-    rules = [roster.book.channel(profile, name)[1] for name in names]
+def status_of(store: SensorStore, slot: int) -> SensorStatus:
+    sensor, channels, names = store.sensors.rows[slot], store.channels_of(slot), store.channel_names(slot)
+    group, first, newest = store.group(slot), int(sensor.first_time), int(sensor.order.newest)
+    all_rules = [store.compiled.channel(group, name)[1] for name in names]
     counts = {
         name: n
-        for name, n, own in zip(names, channels["model"]["count"].tolist(), rules, strict=True)
-        if not own.ignore
+        for name, n, rules in zip(names, channels["model"]["count"].tolist(), all_rules, strict=True)
+        if not rules.ignore
     }
     learning = None
-    if (most := sensor["learned"]) < profile.rules.warm_up:
-        unit = "readings" if isinstance(profile.rules.window, int) else "windows"
-        learning = f"has learned from {most} of the {profile.rules.warm_up} {unit} it needs"
+    if (most := sensor.learned) < group.rules.warm_up:
+        unit = "readings" if isinstance(group.rules.window, int) else "windows"
+        learning = f"has learned from {most} of the {group.rules.warm_up} {unit} it needs"
     hints = [
-        f"{name} is still learning ({count} of {profile.rules.warm_up})"
+        f"{name} is still learning ({count} of {group.rules.warm_up})"
         for name, count in counts.items()
-        if count < profile.rules.warm_up and not learning
+        if count < group.rules.warm_up and not learning
     ]
-    for name, counter, own in zip(names, channels["counter"], rules, strict=True):
+    for name, counter, rules in zip(names, channels["counter"], all_rules, strict=True):
         if (
-            not (own.counter or own.ignore)
-            and counter["rises"] > RISES_OF_A_COUNTER + RISES_FOR_EACH_RESET * counter["falls"]
+            not (rules.counter or rules.ignore)
+            and counter.rises > RISES_OF_A_COUNTER + RISES_FOR_EACH_RESET * counter.falls
         ):
             hints.append(f"{name} only rises; if it is a running total, set counter = true")
-    incidents = [
-        OpenIncident(
-            incident_id(
-                roster.names[slot], number, int(each["started" if track == "silent" else "opened"]), each["twin"]
-            ),
-            KINDS[each["kind"]],
-            moment(int(each["started"])),
-        )
-        for number, track in enumerate(TRACKS)
-        if (each := sensor[track])["open"]
-    ]
+    incidents = []
+    for number, track in enumerate(TRACKS):
+        if (each := getattr(sensor, track)).open:
+            name = incident_id(
+                store.names[slot], number, each.started if track == "silent" else each.opened, each.sequence
+            )
+            incidents.append(OpenIncident(name, KINDS[each.kind], moment(int(each.started))))
     last = first if newest == -NEVER else newest
-    held = int(sensor["order"]["held"])
-    return SensorStatus(int(sensor["readings"]), moment(first), moment(last), names, learning, held, incidents, hints)
+    held = int(sensor.order.held)
+    return SensorStatus(int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints)
 
 
-def census_of(roster: Roster) -> Census:
-    sensors = roster.sensors.used
+def census_of(store: SensorStore) -> Census:
+    sensors = store.sensors.used
     alive = sensors["alive"]
-    warm_ups = roster.book.tables().sensors["warm_up"][sensors["rules"]]
+    warm_ups = store.compiled.tables().sensors["warm_up"][sensors["config_index"]]
     return Census(
-        len(roster.slots),
+        len(store.slots),
         int(np.count_nonzero(alive & (sensors["learned"] < warm_ups))),
         sum(int(np.count_nonzero(alive & sensors[track]["open"])) for track in TRACKS),
-        roster.evicted,
+        store.evicted,
         int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"]))),
     )

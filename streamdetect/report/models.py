@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamdetect.core.intake import LARGEST
+from streamdetect.core.params import LARGEST
 from streamdetect.detector.learned import Learned, LearnedChannel
 from streamdetect.evaluation.tuning.transforms import better_transform
 from streamdetect.report.curves import rounded

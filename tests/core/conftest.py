@@ -3,7 +3,7 @@ from functools import cache
 import numba
 import pytest
 
-from streamdetect.core.jit import _OPTIONS
+from streamdetect.core.compiling.jit import _OPTIONS
 
 
 @pytest.fixture(params=["compiled", "uncompiled"], scope="session")

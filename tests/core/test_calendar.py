@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from streamdetect import Settings
-from streamdetect.core.calendar import in_maintenance, time_of_week
-from streamdetect.core.rules import SECOND
-from streamdetect.detector.rulebook import Rulebook
+from streamdetect.core.timing.calendar import in_maintenance, time_of_week
+from streamdetect.core.units import SECOND
+from streamdetect.detector.compiled_settings import CompiledSettings
 
 
 def tables(**defaults):
-    book = Rulebook(Settings.model_validate({"defaults": defaults}))
-    index = book.profile("s").index
-    return book.tables().spans, book.tables().sensors[index]
+    compiled = CompiledSettings(Settings.model_validate({"defaults": defaults}))
+    index = compiled.group("s").index
+    return compiled.tables().spans, compiled.tables().sensors[index]
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Apia"])

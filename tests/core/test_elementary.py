@@ -1,6 +1,6 @@
 import numpy as np
 
-from streamdetect.core.elementary import bits_of, exp, log, power
+from streamdetect.core.compiling.elementary import bits_of, exp, log, power
 
 RNG = np.random.default_rng(0)
 

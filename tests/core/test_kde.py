@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from streamdetect.core.estimators import fill_reservoir
-from streamdetect.core.kde import log_kernel_sum, nearest, squared_distances
-from streamdetect.core.reservoir import age, free_place, thin
+from streamdetect.core.statistics.kde import log_kernel_sum, nearest, squared_distances
+from streamdetect.core.statistics.reservoir import age, free_place, thin
+from streamdetect.core.statistics.tables import fill_reservoir
 
 
 @pytest.mark.parametrize("features", [1, 3])

@@ -5,8 +5,8 @@ import pytest
 from river import stats
 from scipy.spatial import distance
 
-from streamdetect.core.covariance import learn_covariance, mahalanobis, precision_times
-from streamdetect.core.moments import learning_rate, welford
+from streamdetect.core.statistics.covariance import learn_covariance, mahalanobis, precision_times
+from streamdetect.core.statistics.welford import learning_rate, welford
 
 SIZE = 5
 FLOOR = np.full(SIZE, 1e-14)

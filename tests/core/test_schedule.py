@@ -1,11 +1,11 @@
 import numpy as np
 
-from streamdetect.core.rules import NEVER
-from streamdetect.core.schedule import ENTRY, reschedule
+from streamdetect.core.timing.schedule import Timer, reschedule
+from streamdetect.core.units import NEVER
 
 
 def test_the_head_is_always_the_earliest_deadline_and_then_the_lowest_slot(built):
-    rng, heap, deadlines = np.random.default_rng(0), np.zeros(40, ENTRY), []
+    rng, heap, deadlines = np.random.default_rng(0), np.zeros(40, Timer.dtype), []
     for turn in range(2_000):
         if turn % 50 == 0:
             heap[len(deadlines)] = NEVER, len(deadlines), len(deadlines)

@@ -62,9 +62,9 @@ def test_names_that_come_and_go_leave_nothing_behind_and_disturb_nobody():
         rows = steady("s", minutes(first, first + 500), "xy", seed=first)
         outcome = feed(churned, by_time(rows, [(str(at), at, {f"c{at}": 1}) for _, at, _ in rows]), True)
         assert judged(outcome, column="probability") == judged(feed(alone, rows, True), column="probability")
-    roster = churned._engine.roster
+    store = churned._engine.store
     assert churned.census().evicted > 3_900
-    assert max(len(roster.names), len(roster.book.names), roster.channels.size) < 2_000
+    assert max(len(store.names), len(store.compiled.names), store.channels.size) < 2_000
 
 
 def test_channels_that_appear_one_by_one_cost_about_as_much_as_all_at_once():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from streamdetect import Detector
-from streamdetect.detector.storage import FORMAT_VERSION
+from streamdetect.detector.persistence.format import FORMAT_VERSION
 from streamdetect.simulate import WEEK, simulate
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from streamdetect.core.exchange import REJECTIONS
+from streamdetect.core.workspace import REJECTIONS
 from streamdetect.formats.messages import MessageDecoder, encode
 from streamdetect.formats.reasons import REASONS
 from streamdetect.settings import load_settings

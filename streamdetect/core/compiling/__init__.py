@@ -1,0 +1,1 @@
+"""How the core becomes machine code, and the record types and arithmetic that it is written with."""

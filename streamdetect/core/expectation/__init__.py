@@ -1,0 +1,1 @@
+"""What a value should be, and how surely."""

@@ -1,0 +1,1 @@
+"""From verdicts to incidents, and the events that report them."""

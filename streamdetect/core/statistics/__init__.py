@@ -1,0 +1,1 @@
+"""Streaming estimators. Nothing here knows of sensors."""

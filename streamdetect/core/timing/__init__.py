@@ -1,0 +1,1 @@
+"""Event time: putting readings in order, wrong clocks, cadence, timers and the calendar."""

@@ -1,0 +1,130 @@
+"""What happens when no reading comes: held readings are judged, and a sensor falls silent or is forgotten."""
+
+from streamdetect.core.compiling.jit import kernel, routine
+from streamdetect.core.compiling.records import Records
+from streamdetect.core.config import Config, SensorConfig
+from streamdetect.core.incidents.events import next_event, write_event
+from streamdetect.core.incidents.lifecycle import (
+    NEW_NORMAL,
+    OPENED,
+    RECOVERED,
+    SILENT,
+    TRACKS,
+    Incident,
+    close,
+    on_abnormal,
+)
+from streamdetect.core.params import CLOCK_TOLERANCE, PATIENCE_GAPS
+from streamdetect.core.state import Sensor, State
+from streamdetect.core.timing.cadence import silence_limit
+from streamdetect.core.timing.calendar import in_maintenance, time_of_week
+from streamdetect.core.timing.schedule import reschedule
+from streamdetect.core.timing.wrong_clock import decide_unconfirmed
+from streamdetect.core.units import LAST_TIME, NEVER
+from streamdetect.core.workspace import Cursor, Event, Workspace
+
+SILENT_TRACK = TRACKS.index("silent")
+
+
+@kernel
+def _deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, int]:
+    """By the stream's clock: when to judge what is held, to call the sensor silent, and to forget it."""
+    order, cadence = sensor.order, sensor.cadence
+    holding = order.held > order.suspect or sensor.window_open or (order.suspect and order.newest != -NEVER)
+    patience = (
+        sensor_config.lateness + sensor_config.stride + int(PATIENCE_GAPS * max(cadence.longest, cadence.absence))
+    )
+    silence = NEVER if sensor.silent.open else silence_limit(cadence, sensor_config)
+    return (
+        cadence.timer_start + patience + 1 if holding else NEVER,
+        cadence.timer_start + silence,
+        cadence.last_arrival + sensor_config.idle_expiry,
+    )
+
+
+@kernel
+def bring_forward(state: State, config: Config, slot: int) -> None:
+    """Make sure that the sensor's entry in the schedule is not after its next deadline."""
+    sensor = state.sensors[slot]
+    release, silence, expiry = _deadlines(sensor, config.sensors[sensor.config_index])
+    due = min(release, silence, expiry)
+    if due < state.schedule[state.schedule[slot].place].due:
+        reschedule(state.schedule, state.stream[0].sensors, slot, due)
+
+
+@kernel
+def fire_timer(state: State, config: Config, work: Workspace) -> bool:
+    """Deal with the sensor at the head of the schedule. True when it has expired.
+
+    Each branch ends the cause of a deadline or moves it past the stream's clock, so a sensor comes up a few times at
+    most between two readings.
+    """
+    cursor, clock, head = work.cursor[0], state.stream[0].clock, state.schedule[0]
+    cursor.slot = head.slot
+    sensor = state.sensors[cursor.slot]
+    sensor_config = config.sensors[sensor.config_index]
+    release, silence, expiry = _deadlines(sensor, sensor_config)
+    due = min(release, silence, expiry) if sensor.alive else NEVER
+    last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
+    time = min(last + clock.now - sensor.cadence.last_arrival, LAST_TIME)
+    if due > head.due:
+        reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
+    elif due == expiry and sensor.order.held == sensor.order.suspect and not sensor.window_open:
+        resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
+        return True
+    elif due != silence or due == release:
+        if not flush_sensor(state, config, work, clock.front + CLOCK_TOLERANCE):
+            sensor.cadence.timer_start = clock.now
+    elif in_maintenance(config.spans, sensor_config, time, time_of_week(config.spans, sensor_config, time)):
+        sensor.cadence.timer_start = clock.now
+    else:
+        _fall_silent(sensor, cursor, work.events, last, time)
+    return False
+
+
+@kernel
+def flush_sensor(state: State, config: Config, work: Workspace, horizon: int) -> bool:
+    """Stop waiting for the cursor's sensor. False if a suspect later than `horizon` has to stay held."""
+    cursor = work.cursor[0]
+    sensor = state.sensors[cursor.slot]
+    if sensor.order.suspect:
+        decide_unconfirmed(state, config.sensors[sensor.config_index], work, horizon)
+    cursor.draining, cursor.until = True, NEVER
+    return not sensor.order.suspect
+
+
+@kernel
+def end_silence(sensor: Sensor, cursor: Cursor, events: Records[Event], time: int) -> None:
+    _report(sensor, cursor, events, SILENT_TRACK, close(sensor.silent, time, RECOVERED), time)
+
+
+@routine
+def _fall_silent(sensor: Sensor, cursor: Cursor, events: Records[Event], last: int, time: int) -> None:
+    incident = sensor.silent
+    sequence = (
+        incident.sequence + 1 if incident.alerts and incident.started == last else 0
+    )  # silences go by their start
+    incident.abnormal = 0  # so that it opens, which stops the timer
+    on_abnormal(incident, time, last, 0, SILENT, 1.0)
+    incident.sequence = sequence
+    _report(sensor, cursor, events, SILENT_TRACK, OPENED, time)
+
+
+@routine
+def resolve_all(sensor: Sensor, cursor: Cursor, events: Records[Event], time: int) -> None:
+    """Nothing else could resolve a forgotten sensor's incidents."""
+    for track in range(len(TRACKS)):
+        if _incident_on(sensor, track).open:
+            _report(sensor, cursor, events, track, close(_incident_on(sensor, track), time, NEW_NORMAL), time)
+
+
+@kernel
+def _incident_on(sensor: Sensor, track: int) -> Incident:
+    if track < 2:
+        return sensor.stuck if track else sensor.behaviour
+    return sensor.silent if track == SILENT_TRACK else sensor.out_of_range
+
+
+@routine
+def _report(sensor: Sensor, cursor: Cursor, events: Records[Event], track: int, change: int, time: int) -> None:
+    write_event(next_event(cursor, events, track), sensor, _incident_on(sensor, track), change, time, 0.0)
