@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 FAULTS ?= 100
+BROKERS ?= 3
 
 .PHONY: demo test lint broker soak bench
 
@@ -22,7 +23,7 @@ broker: $(READY)
 	$(BIN)/python -m tests.kafka.broker
 
 soak: $(READY)
-	$(BIN)/python -m tests.kafka.soak --faults $(FAULTS)
+	$(BIN)/python -m tests.kafka.soak --faults $(FAULTS) --brokers $(BROKERS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

@@ -12,13 +12,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+import warnings
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-# Later releases drop the markers of a transaction whose partitions are without a leader, as in a restart: KAFKA-20734.
+# From 4.3.0 on, a broker drops the markers of a transaction whose partitions have no leader: KAFKA-20734.
 VERSION = "4.1.2"
 USER, PASSWORD = "worker", "test-only-password"
 
@@ -30,9 +32,9 @@ _ARTIFACTS = [
     ("org.slf4j", "slf4j-simple", "1.7.36"),
 ]
 _PROPERTIES = """
-node.id=1
+node.id={node}
 process.roles=broker,controller
-controller.quorum.voters=1@127.0.0.1:{controller}
+controller.quorum.voters={voters}
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=PLAIN
 listeners=PLAIN://{bind}:{plain},SECURE://{bind}:{secure},MUTUAL://{bind}:{mutual},CONTROLLER://127.0.0.1:{controller}
@@ -50,11 +52,17 @@ sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
 listener.name.secure.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
 listener.name.secure.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
 
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-transaction.state.log.num.partitions=1
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
+super.users=User:ANONYMOUS
+
+default.replication.factor={replicas}
+min.insync.replicas={in_sync}
+offsets.topic.replication.factor={replicas}
+offsets.topic.num.partitions={replicas}
+transaction.state.log.replication.factor={replicas}
+transaction.state.log.min.isr={in_sync}
+transaction.state.log.num.partitions={replicas}
 
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
@@ -78,8 +86,9 @@ class Broker:
 
     bind = "127.0.0.1"
 
-    def __init__(self, folder, port=None):
-        self.folder = Path(folder)
+    def __init__(self, folder, port=None, node=1):
+        self.folder, self.node, self.cluster = Path(folder), node, [self]
+        self.folder.mkdir(exist_ok=True)
         self.ports = dict(zip(("plain", "secure", "mutual", "controller"), free_ports(4), strict=True))
         self.ports["plain"] = port or self.ports["plain"]
         self.address = f"127.0.0.1:{self.ports['plain']}"
@@ -94,12 +103,15 @@ class Broker:
 
     def start(self):
         """Start, or start again on the same data, and wait until the broker answers."""
-        self._launch()
+        self.launch()
+        self.wait()
+
+    def wait(self):
         admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0, "reconnect.backoff.max.ms": 200})
         deadline = time.monotonic() + 180
-        while time.monotonic() < deadline and self._alive():
+        while time.monotonic() < deadline and self.alive():
             with suppress(KafkaException):
-                if admin.list_topics(timeout=1).brokers:
+                if self.node in admin.list_topics(timeout=1).brokers:
                     return
         raise RuntimeError(f"the broker did not start:\n{self._log()[-4000:]}")
 
@@ -107,6 +119,10 @@ class Broker:
         """A shell script that formats the storage, the first time, and then becomes the broker."""
         properties = _PROPERTIES.format(
             **self.ports,
+            node=self.node,
+            voters=",".join(f"{each.node}@127.0.0.1:{each.ports['controller']}" for each in self.cluster),
+            replicas=len(self.cluster),
+            in_sync=len(self.cluster) // 2 + 1,
             bind=self.bind,
             data=f"{folder}/data",
             key=self.key.read_text().replace("\n", " "),
@@ -129,12 +145,12 @@ class Broker:
 class JavaBroker(Broker):
     process = None
 
-    def _launch(self):
+    def launch(self):
         with (self.folder / "log").open("ab") as log:
-            script = self._script(_libraries(), self.folder)
+            script = self._script(libraries(), self.folder)
             self.process = subprocess.Popen(["sh", "-c", script], stdout=log, stderr=log)
 
-    def _alive(self):
+    def alive(self):
         return self.process.poll() is None
 
     def _log(self):
@@ -152,19 +168,23 @@ class ContainerBroker(Broker):
     bind = "0.0.0.0"
     container = None
 
-    def _launch(self):
+    def launch(self):
+        from testcontainers.core.config import testcontainers_config
         from testcontainers.core.container import DockerContainer
 
         if self.container:
             self.container.get_wrapped_container().start()
             return
-        container = DockerContainer(f"apache/kafka:{VERSION}")
-        container.with_command(["sh", "-c", self._script("/opt/kafka/libs", "/tmp")])
+        # Ryuk, the library's cleaner, would publish a port on every address, with the engine's socket behind it.
+        testcontainers_config.ryuk_disabled = True
+        self.container = DockerContainer(f"apache/kafka:{VERSION}")
+        self.container.with_command(["sh", "-c", self._script("/opt/kafka/libs", "/tmp")])
+        # `with_bind_ports` takes no address, but `ports` reaches docker-py as it is. Fixed ports outlast a restart.
         for port in (self.ports["plain"], self.ports["secure"], self.ports["mutual"]):
-            container.with_bind_ports(port, ("127.0.0.1", port))  # fixed, so that a restart keeps the address
-        self.container = container.start()
+            self.container.ports[str(port)] = ("127.0.0.1", port)
+        self.container.start()
 
-    def _alive(self):
+    def alive(self):
         wrapped = self.container.get_wrapped_container()
         wrapped.reload()
         return wrapped.status != "exited"
@@ -181,50 +201,84 @@ class ContainerBroker(Broker):
             self.container.stop()
 
 
+class Cluster:
+    """Brokers on Java that replicate everything to each other. `kill` and `start` are for all of them."""
+
+    def __init__(self, folder, size):
+        self.brokers = [JavaBroker(Path(folder, str(node)), node=node) for node in range(1, size + 1)]
+        for broker in self.brokers:
+            broker.cluster = self.brokers
+        self.address = ",".join(broker.address for broker in self.brokers)
+
+    def start(self):
+        for broker in self.brokers:
+            broker.launch()
+        for broker in self.brokers:
+            broker.wait()
+
+    def kill(self):
+        for broker in self.brokers:
+            broker.kill()
+
+    close = kill
+
+
 def free_ports(count):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @contextmanager
-def running_broker(port=None):
-    """A broker with no data, which is gone again after the block."""
-    kind = ContainerBroker if _docker_answers() else JavaBroker
-    for tool in ("openssl", "java") if kind is JavaBroker else ("openssl",):
-        _require(tool)
-    with tempfile.TemporaryDirectory(prefix="streamdetect-broker-") as folder:
-        broker = kind(folder, port)
-        try:
-            broker.start()
-            yield broker
-        finally:
-            broker.close()
+def running_broker(port=None, size=1):
+    """A broker, or a cluster of `size`, with no data. It is gone again after the block."""
+    require("openssl")
+    with tempfile.TemporaryDirectory(prefix="streamdetect-broker-") as folder, ExitStack() as stack:
+        broker = _in_container(folder, port, stack) if size == 1 and _has_local_engine() else None
+        if not broker:
+            require("java")
+            broker = JavaBroker(folder, port) if size == 1 else Cluster(folder, size)
+            stack.enter_context(closing(broker)).start()
+        yield broker
 
 
-def _docker_answers():
-    sockets = (Path("/var/run/docker.sock"), Path.home() / ".docker/run/docker.sock")
-    if os.environ.get("TEST_BROKER") == "java" or not (os.environ.get("DOCKER_HOST") or any(map(Path.exists, sockets))):
+def _has_local_engine():
+    """The loopback address of an engine on another machine is out of reach."""
+    if os.environ.get("TEST_BROKER") == "java":
         return False
-    import docker
+    from testcontainers.core.docker_client import get_docker_host
+
+    host = urlsplit(get_docker_host() or "unix:///var/run/docker.sock")
+    return Path(host.path).exists() if host.scheme == "unix" else host.hostname in ("127.0.0.1", "::1", "localhost")
+
+
+def _in_container(folder, port, stack):
+    from docker.errors import DockerException
+    from testcontainers.core.docker_client import DockerClient
 
     try:
-        return docker.from_env(timeout=5).ping()
-    except (docker.errors.DockerException, OSError):
-        return False
+        with ExitStack() as attempt:
+            attempt.enter_context(closing(DockerClient(timeout=5).client)).ping()
+            broker = attempt.enter_context(closing(ContainerBroker(folder, port)))
+            broker.start()
+            stack.push(attempt.pop_all())
+            return broker
+    except (DockerException, OSError, RuntimeError) as error:
+        warnings.warn(f"Kafka did not start in a container, so Java runs it: {error}", stacklevel=1)
+        return None
 
 
-def _require(tool):
+def require(tool):
     if not shutil.which(tool):
         raise NoBroker(f"a broker needs openssl, and a Docker engine or Java 17 with Maven; {tool} is not installed")
 
 
-def _libraries():
+def libraries():
     """Kafka's jars, fetched once into the user's cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamdetect-tests"
-    libraries = cache / f"kafka-{VERSION}"
-    if libraries.exists():
-        return libraries
-    _require("mvn")
+    jars = cache / f"kafka-{VERSION}"
+    if jars.exists():
+        return jars
+    require("mvn")
     cache.mkdir(parents=True, exist_ok=True)
     entry = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
     with tempfile.TemporaryDirectory(dir=cache) as draft:
@@ -238,8 +292,8 @@ def _libraries():
         if done.returncode:
             raise NoBroker(f"Maven could not fetch Kafka {VERSION}: {done.stdout[-500:]}")
         with suppress(OSError):  # another run got there first
-            Path(draft, "jars").rename(libraries)
-    return libraries
+            Path(draft, "jars").rename(jars)
+    return jars
 
 
 def main():
@@ -248,7 +302,7 @@ def main():
         socket.create_server(("127.0.0.1", 9092)).close()
         with suppress(KeyboardInterrupt), running_broker(9092) as broker:
             print(f"Kafka {VERSION} is listening on {broker.address}. Ctrl-C stops it and drops its data.", flush=True)
-            while broker._alive():
+            while broker.alive():
                 time.sleep(1)
             sys.exit(broker._log()[-4000:])
     except (NoBroker, OSError) as error:

@@ -12,6 +12,7 @@ from tests.kafka.deployment import PATIENCE, Deployment, by_sensor, wait_for
 
 SENSORS, MINUTES_A_TICK, TICK_SECONDS = 60, 4, 0.1
 FAULTS = []
+COORDINATORS = ["__consumer_offsets", "__transaction_state"]
 
 
 def fault(method):
@@ -180,6 +181,23 @@ class Chaos:
         self.broker.kill()
         time.sleep(self.random.uniform(0, 3))
         self.broker.start()
+
+    @fault
+    def kill_a_leader(self):
+        """The broker that leads some partition of the group's. The group must go on without it."""
+        deployment = self.deployment
+        wait_for(self.replicated, "all replicas to be in sync")
+        topic = self.random.choice([deployment.input, deployment.output, f"{deployment.name}.state", *COORDINATORS])
+        partitions = wait_for(lambda: deployment.admin.list_topics(topic, 5), "metadata").topics[topic].partitions
+        leader = self.broker.brokers[self.random.choice(list(partitions.values())).leader - 1]
+        leader.kill()
+        time.sleep(1)  # for new input
+        self.settle()
+        leader.start()
+
+    def replicated(self):
+        topics = self.deployment.admin.list_topics(timeout=5).topics.values()
+        return all(len(each.isrs) == len(self.broker.brokers) for topic in topics for each in topic.partitions.values())
 
     @fault
     def restore_after_compaction(self):

@@ -4,6 +4,7 @@ import argparse
 import random
 import tempfile
 import time
+from collections import defaultdict
 
 from tests.kafka.broker import running_broker
 from tests.kafka.chaos import FAULTS, Chaos
@@ -20,17 +21,25 @@ def main():
     parser.add_argument(
         "--without", choices=["fencing", "restore"], default="", help="take it out: the check must fail"
     )
+    parser.add_argument("--brokers", type=int, default=3, help="more than one need Java")
     options = parser.parse_args()
     clients, draw, folder = options.client or CLIENTS, random.Random(options.seed), tempfile.mkdtemp(prefix="soak-")
+    faults = options.only or [each for each in FAULTS if options.brokers > 1 or each != "kill_a_leader"]
     print(f"seed {options.seed}; the workers' logs are in {folder}", flush=True)
-    with running_broker() as broker:
+    seconds = defaultdict(list)
+    with running_broker(size=options.brokers) as broker:
         for index, client in enumerate(clients):
             with Chaos(broker, folder, client, options.seed, not options.unkeyed, options.without) as chaos:
                 for number in range(index, options.faults, len(clients)):
-                    fault = draw.choice(options.only or FAULTS)
+                    fault = draw.choice(faults)
                     print(time.strftime("%X"), client, number // len(clients) + 1, fault.replace("_", " "), flush=True)
+                    began = time.monotonic()
                     chaos.strike(fault)
+                    chaos.settle()
+                    seconds[fault].append(time.monotonic() - began)
                 print(f"{client}: all {chaos.verify():,} alerts arrived exactly once", flush=True)
+    for fault, each in seconds.items():
+        print(f"{fault}: {len(each)} times, {sum(each) / len(each):.0f} s each until the group had caught up")
 
 
 if __name__ == "__main__":
