@@ -8,6 +8,7 @@ x-streamdetect: &streamdetect
   build:
     context: ..
     dockerfile: docker/Dockerfile
+  init: true # so that signals end the short commands too
   environment:
     STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
   depends_on:

@@ -100,7 +100,7 @@ class Monitor:
     def unreachable(self, error: Exception) -> None:
         if self.reachable:
             log.warning("waiting for Kafka: %s", error)
-        self.reachable = self.health.ready = False
+        self.reachable = self.health.serving = False
 
     def _notice_rejections(self) -> None:
         rejected = self._recent.total()

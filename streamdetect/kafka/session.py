@@ -124,7 +124,7 @@ class Session:
                 self._restorer.start(partition, partial(self._recovery.task, partition, self._settings))
         if self._rekeyed and 0 in self._tasks and not self._router and _ROUTER not in self._restorer:
             self._restorer.start(_ROUTER, self._recovery.router_positions)
-        self._monitor.health.ready = self._member.joined and not self._restorer and self._monitor.reachable
+        self._monitor.health.serving = self._member.joined and not self._restorer and self._monitor.reachable
 
     def _give_up(self, partitions: set[int]) -> None:
         for partition in partitions:

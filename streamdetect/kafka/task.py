@@ -7,6 +7,7 @@ new source) makes a snapshot due, and that snapshot shares a transaction with ev
 import logging
 import time
 import zlib
+from functools import partial
 
 from streamdetect.detector import Detector, Outcome
 from streamdetect.errors import ConfigError
@@ -17,6 +18,7 @@ from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
+from streamdetect.service.watchdog import watched
 from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
@@ -51,13 +53,13 @@ class Task:
                 if value:
                     self._detect(RekeyedBatch.unpack(value))
                 else:
-                    self._add_to_outbox(self.detector.flush())
+                    self._flush()
         self.position, self.last_input = messages.offset(-1) + 1, time.monotonic()
 
     def flush(self) -> None:
         """The input has gone quiet: judge what is held."""
         if self.detector.census().holding:
-            self._add_to_outbox(self.detector.flush())
+            self._flush()
             self.snapshot_due = True
 
     def reconfigure(self, settings: Settings) -> None:
@@ -123,7 +125,8 @@ class Task:
         self.committed = None
 
     def _detect(self, batch: InputBatch | RekeyedBatch) -> None:
-        outcome = self.detector.process(batch.readings)
+        with watched(partial(self._where, batch)):
+            outcome = self.detector.process(batch.readings)
         self.outbox.readings += len(batch.readings)
         self.outbox.refused += len(outcome.rejected)
         self._add_to_outbox(outcome)
@@ -131,6 +134,18 @@ class Task:
             # "future" names the reading that exposed the wrong one, which is itself fine.
             letters = (batch.dead_letter(row, reason) for row, reason in outcome.rejected if reason != "future")
             self.outbox.add_dead_letters(dict.fromkeys(letters))
+
+    def _flush(self) -> None:
+        with watched(partial(self._where, None)):
+            outcome = self.detector.flush()
+        self._add_to_outbox(outcome)
+
+    def _where(self, batch: InputBatch | RekeyedBatch | None) -> str:
+        row, sensor = self.detector.position
+        topic, (partition, offset) = self.source, (self.partition, self.position)
+        if batch and row < len(batch.readings):
+            topic, (partition, offset) = self._topics.input, batch.origin_of(row)
+        return f"detection is in partition {partition} of {topic!r}, at offset {offset}, sensor {sensor!r}"
 
     def _add_to_outbox(self, outcome: Outcome) -> None:
         if outcome.alerts:

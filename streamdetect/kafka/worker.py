@@ -18,6 +18,7 @@ from streamdetect.service.endpoints import serving
 from streamdetect.service.health import Health
 from streamdetect.service.reloading import ConfigWatch
 from streamdetect.service.signals import on_hangup, stop_requested
+from streamdetect.service.watchdog import start_watchdog
 
 log = logging.getLogger("streamdetect")
 _RETRY_SECONDS = 0.5
@@ -52,6 +53,7 @@ class Worker:
                 # A poll makes thousands of short-lived objects, and each collection would walk all the others.
                 gc.freeze()
                 gc.set_threshold(200_000)
+                start_watchdog(self._monitor.health)
                 while not stopping.is_set():
                     self._run_session(topics, stopping)
         log.info("stopped after %d readings and %d alerts", self._monitor.total_readings, self._monitor.total_alerts)
@@ -71,7 +73,7 @@ class Worker:
             monitor.disconnections.inc()
             monitor.unreachable(error)
             time.sleep(_RETRY_SECONDS)
-        monitor.health.ready = False
+        monitor.health.serving = False
         monitor.describe([])
         gc.collect()  # the old models go before the same are restored
 
@@ -83,5 +85,5 @@ class Worker:
             session.step()
             if self._until_end and session.at_end:
                 stopping.set()
-        self._monitor.health.ready = False
+        self._monitor.health.serving = False
         session.finish()

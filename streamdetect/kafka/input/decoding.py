@@ -30,6 +30,10 @@ class InputBatch:
     origin: NDArray[np.int64]
     dead_letters: list[DeadLetter]
 
+    def origin_of(self, row: int) -> tuple[int, int]:
+        """The partition and the offset of the row's message."""
+        return self.partition, self.messages.offset(int(self.origin[row]))
+
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, meaning(reason))
 

@@ -55,10 +55,13 @@ class RekeyedBatch:
         readings = replace(chosen, sensors=sensors, sensor=sensor, channels=channels, channel=channel)
         return RekeyedBatch(readings, self.partition[rows], self.offset[rows])
 
+    def origin_of(self, row: int) -> tuple[int, int]:
+        return int(self.partition[row]), int(self.offset[row])
+
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         """The message is no longer at hand, so the letter holds the reading in the default form."""
         reading = self.take(np.array([row])).readings
-        origin = int(self.partition[row]), int(self.offset[row])
+        origin = self.origin_of(row)
         return DeadLetter(reason, meaning(reason), *origin, reading.sensors[0].encode(), encode(reading)[0])
 
     def pack(self) -> Iterator[bytes | DeadLetter]:

@@ -1,0 +1,43 @@
+"""Ending a process whose work has stalled. Compiled code cannot be interrupted, so no gentler way exists."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from streamdetect.service.health import Health
+
+log = logging.getLogger("streamdetect")
+# Time is counted in checks, so that a process which was paused as a whole has not stalled.
+CHECK_SECONDS, STALLED_CHECKS, FAILING_CHECKS = 1.0, 30, 15
+
+_watched: set[Callable[[], str]] = set()
+
+
+@contextmanager
+def watched(where: Callable[[], str]) -> Iterator[None]:
+    """A block that never waits. `where` says how far it is, and is called from another thread."""
+    _watched.add(where)
+    try:
+        yield
+    finally:
+        _watched.discard(where)
+
+
+def start_watchdog(health: Health) -> None:
+    threading.Thread(target=_watch, args=[health], name="watchdog", daemon=True).start()
+
+
+def _watch(health: Health) -> None:
+    checks: dict[tuple[object, str], int] = {}
+    while STALLED_CHECKS not in checks.values():
+        time.sleep(CHECK_SECONDS)
+        places = [(where, where()) for where in _watched.copy()]
+        checks = {place: checks.get(place, 0) + 1 for place in places}
+    _, stalled = max(checks, key=checks.__getitem__)
+    health.failed = True
+    log.error("no progress for %g seconds, so this process will exit: %s", STALLED_CHECKS * CHECK_SECONDS, stalled)
+    time.sleep(FAILING_CHECKS * CHECK_SECONDS)  # for the health checks to show it
+    os._exit(1)
