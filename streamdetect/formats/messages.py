@@ -32,7 +32,8 @@ class MessageDecoder:
     def __init__(self, settings: Settings) -> None:
         self._reader = PayloadReader(settings.input)
         self._zones = Zones(settings)
-        self.needs_headers = any(part.startswith("$header.") for part in settings.input.sensor)
+        framed = bool(settings.input.schema_registry or settings.input.avro_schema)
+        self.needs_headers = framed or any(part.startswith("$header.") for part in settings.input.sensor)
 
     def decode(
         self,

@@ -4,6 +4,7 @@ import json
 import threading
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from uuid import UUID
 
 import fastavro
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from streamdetect.errors import ConfigError
 from streamdetect.formats.messages import MessageDecoder, RegistryUnavailable
 from streamdetect.settings import load_settings
-from tests.formats.reading import NOON, decode, plain, settings
+from tests.formats.reading import NOON, SENT, decode, plain, settings
 
 PROBE = {"type": "record", "name": "Probe", "fields": [{"name": "heat", "type": ["null", "double"]}]}
 FIELDS = [
@@ -21,14 +22,18 @@ FIELDS = [
 ]
 SCHEMA = {"type": "record", "name": "Reading", "fields": [*FIELDS, {"name": "probe", "type": PROBE}]}
 REFERRING = SCHEMA | {"fields": [*FIELDS, {"name": "probe", "type": "Probe"}]}
+GUID = UUID("89e3a8f1-0b7c-4c61-9d52-3f6a1e7b2c40")
 EXPECTED = ("a", NOON, {"cost": 1.25, "probe.heat": 70})
 
 
+def written(schema, datum):
+    fastavro.schemaless_writer(body := io.BytesIO(), schema, datum)
+    return body.getvalue()
+
+
 def framed(schema_id):
-    body = io.BytesIO()
     datum = {"sensor": "a", "timestamp": NOON, "cost": Decimal("1.25"), "probe": {"heat": 70}}
-    fastavro.schemaless_writer(body, SCHEMA, datum)
-    return b"\0" + schema_id.to_bytes(4) + body.getvalue()
+    return b"\0" + schema_id.to_bytes(4) + written(SCHEMA, datum)
 
 
 class Registry(BaseHTTPRequestHandler):
@@ -38,6 +43,9 @@ class Registry(BaseHTTPRequestHandler):
             "/schemas/ids/1": {"schema": json.dumps(SCHEMA)},
             "/schemas/ids/2": {"schema": json.dumps(REFERRING), "references": [reference]},
             "/subjects/common%2Fprobe/versions/2": {"schema": json.dumps(PROBE)},
+            "/schemas/ids/5": {"schema": '["null", "Probe"]', "references": [reference]},
+            "/schemas/ids/6": {"schema": '{"type": "wrong"}'},
+            f"/schemas/guids/{GUID}": {"schema": json.dumps(SCHEMA)},
             "/schemas/ids/3": {"schema": "{}", "schemaType": "JSON"},
             "/schemas/ids/4": {"schema": "message M {}", "schemaType": "PROTOBUF"},
         }
@@ -56,6 +64,7 @@ class Registry(BaseHTTPRequestHandler):
 def registry():
     with HTTPServer(("127.0.0.1", 0), Registry) as server:
         server.outage, server.asked, server.url = None, [], f"http://127.0.0.1:{server.server_port}"
+        server.settings = settings(schema_registry=server.url)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -72,6 +81,58 @@ def test_messages_that_are_themselves_wrong_are_rejected(registry):
     messages = [framed(9), framed(9), framed(4), framed(1)[:-3], framed(1) + b"x", b"\0\0"]
     decoded = decode(messages, settings(schema_registry=registry.url))
     assert [reason for _, reason, _ in decoded.rejected] == ["unknown_schema"] * 2 + ["unreadable"] * 4
+
+
+def test_a_wrong_message_never_borrows_from_its_neighbour(registry):
+    whole = framed(1)
+    for cut in range(5, len(whole)):
+        decoded = decode([whole, whole[:cut], whole[:5] + whole[cut:] + whole[5:], whole], registry.settings)
+        assert plain(decoded.readings) == [EXPECTED] * 2
+        assert [place for place, _, _ in decoded.rejected] == [1, 2]
+
+
+def test_an_id_that_no_registry_can_have_is_not_an_outage(registry):
+    registry.outage = (404, {"error_code": 404, "message": "HTTP 404 Not Found"})
+    decoded = decode([framed(2**31), framed(2**32 - 1)], registry.settings)
+    assert [reason for _, reason, _ in decoded.rejected] == ["unknown_schema"] * 2
+
+
+def test_an_unusable_schema_is_fetched_once_and_an_unknown_one_once_a_batch(registry):
+    decoder = MessageDecoder(registry.settings)
+    for _ in range(2):
+        assert len(decoder.decode([framed(4), framed(6), framed(9)] * 3, [None] * 9, [-1] * 9, "plant").rejected) == 9
+    assert len(registry.asked) == 4
+
+
+def test_a_union_of_references(registry):
+    decoded = decode([b"\0\0\0\0\5" + written(["null", PROBE], {"heat": 70})], registry.settings, key=b"b")
+    assert plain(decoded.readings) == [("b", SENT, {"heat": 70})]
+
+
+@pytest.mark.parametrize("name", [b"\1" + GUID.bytes, b"\0\0\0\0\1"])
+def test_the_id_may_come_in_a_header(registry, name):
+    decoder = MessageDecoder(registry.settings)
+    headers = [[("trace", b"1"), ("__value_schema_id", name)], None, [("__value_schema_id", b"\7")]]
+    decoded = decoder.decode([framed(1)[5:], framed(1), framed(1)[5:]], [None] * 3, [-1] * 3, "plant", headers)
+    assert decoder.needs_headers
+    assert (plain(decoded.readings), decoded.rejected[0][:2]) == ([EXPECTED] * 2, (2, "unreadable"))
+
+
+def test_debeziums_logical_types(tmp_path):
+    def named(kind, name):
+        return {"type": kind, "connect.name": f"io.debezium.time.{name}"}
+
+    scaled = [{"name": "scale", "type": "int"}, {"name": "value", "type": "bytes"}]
+    types = {
+        "day": named("int", "Date"),
+        "stored": ["null", named("long", "NanoTimestamp")],
+        "force": {"type": "record", "name": "VariableScaleDecimal", "fields": scaled},
+    }
+    schema = {"type": "record", "name": "Row", "fields": [{"name": key, "type": kind} for key, kind in types.items()]}
+    (tmp_path / "row.avsc").write_text(json.dumps(schema))
+    body = written(schema, {"day": 20513, "stored": 5, "force": {"scale": 1, "value": b"\xfe\x61"}})
+    decoded = decode([b"\0\0\0\0\1" + body], settings(avro_schema=tmp_path / "row.avsc", time="day"), key=b"a")
+    assert plain(decoded.readings) == [("a", NOON.replace(hour=0), {"force": -41.5})]
 
 
 @pytest.mark.parametrize("outage", [(500, {"error_code": 50001}), (401, {}), (429, {}), (404, "proxy"), (200, "login")])

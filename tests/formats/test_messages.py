@@ -7,6 +7,7 @@ import pytest
 
 from streamdetect.core.workspace import REJECTIONS
 from streamdetect.formats.messages import MessageDecoder, encode
+from streamdetect.formats.payloads import reader
 from streamdetect.formats.reasons import REASONS
 from streamdetect.settings import load_settings
 from tests.formats.reading import NOON, SENT, decode, plain, recorded, recording_of, settings
@@ -186,6 +187,68 @@ def test_the_examples_read_their_payloads_and_the_default_form(config, message, 
     assert plain(readings) == expected
     for reading, published in zip(expected, encode(readings), strict=True):
         assert plain(decode([published], using, key=reading[0].encode()).readings) == [reading]
+
+
+def test_usual_payloads_are_not_read_one_by_one(monkeypatch):
+    monkeypatch.setattr(reader, "_parsed", None)
+    metrics = [metric("ab"[n % 2], **{f"f{n % 3}": n}) | {"timestamp": EPOCH + n} for n in range(30)]
+    lines = [f"cpu,cpu=cpu0,host={'ab'[n % 2]} {'xyz'[n % 3]}={n}i {EPOCH + n}\n" for n in range(30)]
+    batches = [json.dumps({"metrics": metrics[:9]}), json.dumps({"metrics": metrics[9:]})]
+    for messages in (list(map(json.dumps, metrics)), batches, lines, ["".join(lines)]):
+        found = [(sensor, time, *values.values()) for sensor, time, values in plain(decode(messages).readings)]
+        assert found == [(f"cpu/cpu0/{'ab'[n % 2]}", NOON + timedelta(seconds=n), n) for n in range(30)]
+
+
+CONNECT, DEBEZIUM = "org.apache.kafka.connect.data.", "io.debezium."
+DECIMAL = {"type": "bytes", "name": f"{CONNECT}Decimal", "parameters": {"scale": "2"}}
+
+
+def change(**columns):
+    """A change event with its schema, from each column's type and value."""
+    row = {"field": "after", "type": "struct", "fields": [{"field": key} | kind for key, (kind, _) in columns.items()]}
+    payload = {"before": None, "after": {key: value for key, (_, value) in columns.items()}}
+    return json.dumps({"schema": {"type": "struct", "fields": [row, row | {"field": "before"}]}, "payload": payload})
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "expected"),
+    [
+        (DECIMAL, "EDY=", {"x": 41.5}),
+        (DECIMAL, "78o=", {"x": -41.5}),
+        (DECIMAL, 41.5, {"x": 41.5}),
+        (DECIMAL, None, {}),
+        ({"type": "array", "items": DECIMAL}, ["EDY="], {"x.0": 41.5}),
+        ({"type": "map", "values": DECIMAL}, {"a": "EDY="}, {"x.a": 41.5}),
+        ({"name": f"{DEBEZIUM}data.VariableScaleDecimal"}, {"scale": 0, "value": "1234"}, {"x": -2658824}),
+        ({"name": f"{DEBEZIUM}time.MicroTimestamp"}, 9223372036825200000, {}),
+        ({"name": f"{CONNECT}Timestamp"}, 5, {}),
+        ({"name": f"{DEBEZIUM}time.MicroTime"}, 5, {}),
+        ({"name": f"{DEBEZIUM}time.MicroDuration"}, 5, {"x": 5}),
+    ],
+)
+def test_connects_logical_types_as_channels(kind, value, expected):
+    decoded = decode([change(x=(kind, value), v=({}, 1))], settings(records="after"), key=b"a")
+    assert plain(decoded.readings) == [("a", SENT, {"v": 1} | expected)]
+
+
+def test_connects_logical_types_as_the_time():
+    day, clock = ({"name": f"{CONNECT}Date"}, 20513), ({"name": f"{DEBEZIUM}time.NanoTime"}, 12 * 3600 * 10**9)
+    message = change(day=day, clock=clock, v=({}, 1))
+    for time, expected in (("day", NOON.replace(hour=0)), (["day", "clock"], NOON)):
+        decoded = decode([message], settings(records="after", time=time), key=b"a")
+        assert plain(decoded.readings) == [("a", expected, {"v": 1})]
+
+
+def test_a_decimal_with_its_own_scale_needs_no_schema_and_a_broken_one_is_rejected():
+    messages = [
+        '{"x": {"scale": 1, "value": "AZ8="}}',
+        '{"x": {"scale": 1, "value": "1234"}}',
+        change(x=(DECIMAL, "?")),
+    ]
+    decoded = decode(messages, key=b"a")
+    assert [values for _, _, values in plain(decoded.readings)] == [{"x": 41.5}, {"x.scale": 1, "x.value": 1234}]
+    assert decoded.rejected[0][:2] == (2, "unreadable")
+    assert plain(decode(messages[:1], key=b"a").readings)[0][2] == {"x": 41.5}
 
 
 def test_telegraf_and_connect_need_no_configuration():

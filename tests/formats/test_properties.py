@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
 from streamdetect.formats.messages import encode
+from streamdetect.formats.payloads import line_protocol, shapes
 from tests.formats.reading import NOON, decode, plain, recorded, recording_of, settings
 from tests.formats.test_avro import SCHEMA, framed
 from tests.formats.test_files import SAVED
@@ -62,23 +63,35 @@ ALIKE = st.lists(KEYS, min_size=1, max_size=4, unique=True).flatmap(
         st.permutations(keys).flatmap(lambda order: st.fixed_dictionaries(dict.fromkeys(order, SCALARS))), max_size=5
     )
 )
+MIXED = st.builds(lambda one, other: (one + other) * 8, ALIKE, ALIKE)
+ITEMS = st.builds(list.__add__, ALIKE, ALIKE) | st.lists(DOCUMENTS, max_size=2)
+BATCHES = st.lists(st.fixed_dictionaries({"readings": ITEMS, "sensor": SCALARS}), max_size=3)
+
+
+def dumped(batch):
+    return list(map(json.dumps, batch))
 
 
 @seeded
-@given(st.lists(MESSAGES, max_size=6) | ALIKE.map(lambda batch: list(map(json.dumps, batch))), SETTINGS)
+@given(st.lists(MESSAGES, max_size=6) | (ALIKE | MIXED | BATCHES).map(dumped), SETTINGS)
 def test_any_bytes_give_readings_or_a_reason_whatever_their_neighbours(messages, using):
     together = decode(messages, using, key=b"k")
     assert {*together.origin.tolist(), *(index for index, _, _ in together.rejected)} == set(range(len(messages)))
-    # Alone, a message takes the fast path where it can; after a tombstone, never.
-    for before in ([], [None]):
-        alone = [decode([*before, message], using, key=b"k") for message in messages]
-        assert encode(together.readings) == [text for each in alone for text in encode(each.readings)]
-        reasons = [reason for each in alone for _, reason, _ in each.rejected[len(before) :]]
-        assert [reason for _, reason, _ in together.rejected] == reasons
+    with pytest.MonkeyPatch.context() as patch:
+        for fast_path in (shapes, line_protocol):
+            patch.setattr(fast_path, "tables", lambda *_, **__: [])
+        alone = [decode([message], using, key=b"k") for message in messages]
+    assert encode(together.readings) == [text for each in alone for text in encode(each.readings)]
+    assert [each[1] for each in together.rejected] == [reason for each in alone for _, reason, _ in each.rejected]
 
 
 LINES = damaged(
-    [b"air,site=a t1=1.5,n=3i 1772366400", b"air,site=b t2=-2e3,n=4i 1772366401\n", b"pump on=t,v=1u 17723"]
+    [
+        b"air,site=a t1=1.5,n=3i 1772366400",
+        b"air,site=b t2=-2e3,n=4i 1772366401\n",
+        b"pump on=t,v=1u 17723",
+        b"air t=1 17723\nair u=2 17723\nair t=3 17723\n",
+    ]
 )
 
 

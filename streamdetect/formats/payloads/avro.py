@@ -1,104 +1,114 @@
-"""Confluent's wire format: a zero byte, a schema's id in four bytes, then the datum."""
+"""Confluent's wire format: a schema's id, before the datum or in a header, and the datum in Avro or JSON."""
 
-import base64
 import io
 import json
-import re
-from functools import lru_cache
-from http.client import HTTPException
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from operator import add
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import Request, urlopen
+from uuid import UUID
 
 import fastavro
+from fastavro.read import LOGICAL_READERS
 from fastavro.types import Schema
 
 from streamdetect.errors import ConfigError
+from streamdetect.formats.payloads import connect, registry
 from streamdetect.formats.payloads.documents import parse_json
-from streamdetect.formats.reasons import RegistryUnavailable, Unusable, quoted
+from streamdetect.formats.payloads.shapes import Places, groups
+from streamdetect.formats.reasons import Unusable, quoted
 from streamdetect.settings.input import InputSettings
 
-_TIMEOUT = 10
-# The registry's own codes for no such subject, version and schema. Any other 404 comes from something in between.
-_NOT_FOUND = re.compile(rb'"error_code"\s*:\s*4040[123]\b')
+# Stands before each datum of a batch. No message can imitate it, so it shows where the last one ended.
+_MARK = os.urandom(6).hex()
+
+for _name in connect.TIME_TYPES:
+    LOGICAL_READERS[f"int-{_name}"] = LOGICAL_READERS[f"long-{_name}"] = partial(connect.as_time, _name)
 
 
 class AvroReader:
     def __init__(self, settings: InputSettings) -> None:
         self._settings = settings
-        self._schema_for = lru_cache(maxsize=1_000)(self._registered)
-        self._unknown: set[int] = set()
+        self._schema_at = lru_cache(maxsize=1_000)(self._registered)
         self._local: Schema | None = None
         if path := settings.avro_schema:
             try:
-                self._local = fastavro.parse_schema(json.loads(path.read_bytes()))
+                self._local = _batch_schema([path.read_bytes()])
             except Exception as error:  # fastavro raises many kinds for a wrong schema
                 raise ConfigError(f"input.avro_schema: {path} is no readable Avro schema: {error}") from None
 
-    def read(self, message: bytes) -> Any:
-        if len(message) < 5:
-            raise Unusable("unreadable", "the message is too short for Confluent's wire format")
-        schema = self._local or self._schema(int.from_bytes(message[1:5]))
-        if schema is None:
-            return parse_json(message[5:])
-        body = io.BytesIO(message[5:])
+    def read(self, messages: Sequence[bytes], ids: Sequence[bytes | None]) -> Iterator[tuple[Places, list[Any]]]:
+        """For each schema, its messages' places, and each one's document or `Unusable`. `ids` came in headers."""
+        names = [name or message[:5] for name, message in zip(ids, messages, strict=True)]
+        for rows in groups(names):
+            bodies = [messages[row] if ids[row] else messages[row][5:] for row in rows]
+            if isinstance(schema := self._schema(names[rows[0]]), Unusable):
+                yield rows, [schema] * len(rows)
+            else:
+                yield rows, (schema and _datums(schema, bodies)) or [_alone(schema, body) for body in bodies]
+
+    def _schema(self, name: bytes) -> Schema | Unusable | None:
+        if (name[0], len(name)) not in ((0, 5), (1, 17)):
+            return Unusable("unreadable", "the schema's id is not in Confluent's wire format")
+        if self._local:
+            return self._local
+        path = f"guids/{UUID(bytes=name[1:])}" if name[0] else f"ids/{int.from_bytes(name)}"
+        # An unknown id is asked for in each batch, as it may since have been registered.
+        with suppress(LookupError):
+            if name[0] or name[1] < 0x80:  # a registry's ids are signed, and it gives no clear answer about others
+                return self._schema_at(f"schemas/{path}")
+        return Unusable("unknown_schema", f"the registry has no schema {path.partition('/')[2]}")
+
+    def _registered(self, path: str) -> Schema | Unusable | None:
+        """None for a JSON Schema, whose messages are plain JSON. A schema never changes, so a fault is kept too."""
+        entries = list(registry.entries(self._settings, path, set()))
+        if (kind := entries[-1].get("schemaType", "AVRO")) != "AVRO":
+            return None if kind == "JSON" else Unusable("unreadable", f"its schema is {quoted(kind)}, not Avro")
         try:
-            datum = fastavro.schemaless_reader(body, schema)
-        except Exception as error:  # and many kinds for wrong bytes
-            raise Unusable("unreadable", f"the message does not fit its Avro schema ({type(error).__name__})") from None
-        if body.read(1):
-            raise Unusable("unreadable", "the message is longer than its Avro schema describes")
-        return datum
-
-    def new_batch(self) -> None:
-        """An id that was unknown is asked for once a batch, as it may since have been registered."""
-        self._unknown.clear()
-
-    def _schema(self, number: int) -> Schema | None:
-        if number not in self._unknown:
-            try:
-                return self._schema_for(number)
-            except LookupError:
-                self._unknown.add(number)
-        raise Unusable("unknown_schema", f"the registry has no schema {number}")
-
-    def _registered(self, number: int) -> Schema | None:
-        """The Avro schema with this id, or None for a JSON Schema, whose messages are plain JSON after the id."""
-        entry = self._get(f"schemas/ids/{number}")
-        kind = entry.get("schemaType", "AVRO")
-        if kind not in ("AVRO", "JSON"):
-            raise Unusable("unreadable", f"schema {number} is {quoted(kind)}, not Avro")
-        return self._parse(entry, {}, set()) if kind == "AVRO" else None
-
-    def _parse(self, entry: dict[str, Any], named: dict[str, Any], fetched: set[str]) -> Schema:
-        for reference in entry.get("references") or ():
-            path = f"subjects/{quote(reference['subject'], safe='')}/versions/{int(reference['version'])}"
-            if path not in fetched:
-                fetched.add(path)
-                self._parse(self._get(f"{path}?deleted=true"), named, fetched)
-        try:
-            return fastavro.parse_schema(json.loads(entry["schema"]), named)
+            return _batch_schema([entry["schema"] for entry in entries])
         except Exception as error:
-            raise Unusable("unknown_schema", f"the registry's schema is not valid Avro: {quoted(error)}") from None
+            return Unusable("unknown_schema", f"the registry's schema is not valid Avro: {quoted(error)}")
 
-    def _get(self, path: str) -> dict[str, Any]:
-        registry = self._settings.schema_registry
-        request = Request(f"{registry}/{path}", headers={"Accept": "application/vnd.schemaregistry.v1+json"})
-        if auth := self._settings.schema_registry_auth:
-            token = base64.b64encode(auth.get_secret_value().encode()).decode()
-            request.add_unredirected_header("Authorization", f"Basic {token}")
-        try:
-            try:
-                with urlopen(request, timeout=_TIMEOUT) as response:
-                    entry = json.load(response)
-            except HTTPError as refusal:
-                with refusal:
-                    if refusal.code == 404 and _NOT_FOUND.search(refusal.read()):
-                        raise LookupError(path) from None
-                raise
-            if not isinstance(entry, dict) or "schema" not in entry:
-                raise ValueError("its answer holds no schema")
-        except (OSError, HTTPException, ValueError) as error:
-            raise RegistryUnavailable(f"the schema registry at {registry} is unavailable: {error}") from None
-        return entry
+
+def _batch_schema(texts: list[str | bytes]) -> Schema:
+    """For a batch of the last schema's datums. Only a record keeps the names it refers to, so it is wrapped in one."""
+    *references, datum = (json.loads(text, object_hook=_with_logical_type) for text in texts)
+    named: dict[str, Any] = {}
+    for reference in references:
+        fastavro.parse_schema(reference, named)
+    batch = {"name": "datums", "type": {"type": "map", "values": datum}}
+    return fastavro.parse_schema({"type": "record", "name": "_Batch", "fields": [batch]}, named)
+
+
+def _with_logical_type(node: dict[str, Any]) -> dict[str, Any]:
+    return node | {"logicalType": name} if (name := node.get("connect.name")) in connect.TIME_TYPES else node
+
+
+@lru_cache(maxsize=8)
+def _keys(power: int) -> tuple[list[str], list[bytes]]:
+    keys = [f"{_MARK}{number:x}" for number in range(2**power)]
+    return keys, [bytes([2 * len(key)]) + key.encode() for key in keys]
+
+
+def _datums(schema: Schema, bodies: list[bytes]) -> list[Any]:
+    """Read as one Avro map, since each call of fastavro is costly. Nothing, unless all fit the schema exactly."""
+    (keys, encoded), stream = _keys(len(bodies).bit_length()), io.BytesIO()
+    fastavro.schemaless_writer(stream, "long", len(bodies))
+    stream.write(b"".join(map(add, encoded, bodies)) + b"\0")
+    stream.seek(0)
+    with suppress(Exception):  # fastavro raises many kinds for wrong bytes
+        batch: Any = fastavro.schemaless_reader(stream, schema)
+        if list(batch["datums"]) == keys[: len(bodies)] and not stream.read(1):
+            return list(batch["datums"].values())
+    return []
+
+
+def _alone(schema: Schema | None, body: bytes) -> Any:
+    try:
+        return _datums(schema, [body])[0] if schema else parse_json(body)
+    except IndexError:
+        return Unusable("unreadable", "the message does not fit its Avro schema")
+    except Unusable as fault:
+        return fault

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from streamdetect.formats import fields
 from streamdetect.formats.payloads.roles import Roles
-from streamdetect.formats.reasons import Rejection, meaning
+from streamdetect.formats.payloads.shapes import Columns
+from streamdetect.formats.reasons import Rejection, Unusable, meaning
 from streamdetect.formats.rows import Rows, starts, without_missing
 from streamdetect.formats.times import CLOCK, UNREADABLE, in_range, read_times
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH, Readings
 from streamdetect.settings.input import InputSettings
 
-Columns = dict[str, Sequence[Any]]
 Headers = Sequence[tuple[str, bytes | None]]
 
 _TIME_OF_DAY = re.compile(CLOCK)
@@ -86,6 +86,9 @@ class Collector:
         self._channel.extend(array("i", map(self._code, roles.channels)) * len(origins))
         self._widths.extend(array("q", [len(values)]) * len(origins))
 
+    def reject(self, origins: Sequence[int], fault: Unusable) -> None:
+        self.rejected += [(origin, fault.reason, str(fault)) for origin in origins]
+
     def finish(self) -> Rows:
         """The usable readings, in the order of their records."""
         origin, count = np.array(self._origin), len(self._origin)
@@ -131,6 +134,8 @@ class Collector:
         ]
         if len(parts) == 1:
             names = parts[0]
+        elif parts and all(map(all, parts)):
+            names = list(map(fields.JOINER.join, zip(*parts, strict=True)))
         else:
             names = [fields.JOINER.join(filter(None, each)) for each in zip(*parts, strict=True)] or [""] * len(origins)
         if all(names):
@@ -163,7 +168,7 @@ class Collector:
 
 
 def _integers(numbers: Sequence[int]) -> bytes:
-    return np.arange(len(numbers)).tobytes() if isinstance(numbers, range) else array("q", numbers).tobytes()
+    return (np.arange(len(numbers)) if numbers == range(len(numbers)) else array("q", numbers)).tobytes()
 
 
 def _interleaved(columns: list["array[float]"]) -> bytes | list[float]:

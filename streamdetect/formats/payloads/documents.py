@@ -6,19 +6,20 @@ from typing import Any
 
 import msgspec
 
-from streamdetect.formats.reasons import MAX_DEPTH, Unusable, quoted
+from streamdetect.formats.payloads import connect
+from streamdetect.formats.reasons import MAX_DEPTH, Unusable
 from streamdetect.readings import MAX_NAME_LENGTH
 
 # A longer array is a waveform or a log, not a few named values.
 MAX_ITEMS = 16
 
 # Each record gets a copy of the fields around it. This bounds the copies, in bytes.
-_MOST_SHARED = 2**29
+MOST_SHARED = 2**29
 
 _USUAL_ARRAYS = frozenset(
     ("readings", "metrics", "measurements", "records", "samples", "values", "data", "channels", "feeds", "payload")
 )
-_NESTED = frozenset((dict, list))
+NESTED = frozenset((dict, list))
 
 # The path, with its dot, under which the record's own fields stand among the envelope's; then all the fields.
 Record = tuple[str, dict[str, Any]]
@@ -44,10 +45,10 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
         return [record for item in document for record in records(item, path, depth + 1)]
     if type(document) is not dict:
         return [("", {"value": document})]
-    if _NESTED.isdisjoint(map(type, document.values())):
+    if NESTED.isdisjoint(map(type, document.values())):
         return [("", document)]
     if len(document) == 2 and "schema" in document and "payload" in document:  # Kafka Connect's envelope
-        document = {"payload": document["payload"]}
+        document = {"payload": connect.unwrapped(document)}
         path = path if path and path.split(".")[0] == "payload" else f"payload.{path}" if path else "payload"
     elif path and path.startswith("payload.") and "payload" not in document:  # the same, with schemas turned off
         document = {"payload": document}
@@ -58,7 +59,7 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
         return [("", shared)]
     prefix = f"{path}."
     items = inner if type(inner) is list else [inner]
-    if len(items) * sum(64 + len(str(value)) for value in shared.values()) > _MOST_SHARED:
+    if len(items) * sum(64 + len(str(value)) for value in shared.values()) > MOST_SHARED:
         raise Unusable("too_large", f"the message repeats {len(shared):,} outer fields for {len(items):,} records")
     found = []
     for item in items:
@@ -77,8 +78,10 @@ def _flatten_into(flat: dict[str, Any], items: Iterable[tuple[Any, Any]], prefix
     if depth > MAX_DEPTH:
         raise Unusable("too_deep")
     if len(prefix) > MAX_NAME_LENGTH:
-        raise long_name(prefix)
+        raise Unusable("long_name")
     for key, value in items:
+        if type(value) is dict and "scale" in value:
+            value = connect.if_scaled_decimal(value)
         if type(value) is dict:
             _flatten_into(flat, value.items(), f"{prefix}{key}.", depth + 1)
         elif type(value) is not list:
@@ -102,7 +105,3 @@ def _split(document: Any, path: list[str]) -> tuple[Any, Any]:
         return inner, rest
     found, rest[path[0]] = _split(inner, path[1:])
     return (None, document) if rest[path[0]] is inner else (found, rest)
-
-
-def long_name(path: str) -> Unusable:
-    return Unusable("long_name", f"the field {quoted(path)} has a name of over {MAX_NAME_LENGTH:,} characters")

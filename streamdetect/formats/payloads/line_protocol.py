@@ -1,11 +1,16 @@
 """InfluxDB line protocol. Each line becomes the document that Telegraf's JSON would give for it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress, repeat
+from operator import itemgetter
 from typing import Any
 
+import msgspec
+import numpy as np
+
+from streamdetect.formats.payloads.shapes import Alike, Columns, groups, picked
 from streamdetect.formats.reasons import Unusable, quoted
 
 # Possessive repeats keep matching linear in the length of any line.
@@ -21,8 +26,9 @@ _LINE = re.compile(
 _WORD = rb"[^\x00-\x20\x7f-\xff\\,=\"]++"
 _PLAIN_SERIES = re.compile(rb"(?=[A-Za-z])%b(?:,%b=%b)*+" % ((_WORD,) * 3))
 _PLAIN_FIELDS = re.compile(rb"%b=%b(?:,%b=%b)*+" % ((_WORD,) * 4))
-_PLAIN_TIMES = re.compile(rb"(?:\d{1,19}\n? )++")
-_IN_NUMBERS, _BRACE = b"0123456789.+-e", ord("{")
+_PLAIN_TIMES = re.compile(rb"[1-9]\d{0,18}+(?: [1-9]\d{0,18}+)*+")
+_PLAIN_SKELETON = re.compile(rb"  (?:\n  )*+")  # what is left of plain lines without their words
+_IN_NUMBERS, _IN_WORDS = b"0123456789.+-e", bytes(set(range(0x21, 0x7F)) - set(b'"\\'))
 _FIELD = re.compile(rf"({_KEY})=({_VALUE})")
 _PART = re.compile(r"(?:[^\\,]++|\\.)++")
 _TAG = re.compile(rf"({_KEY})=(.*)")
@@ -45,39 +51,54 @@ def parse(text: str) -> list[dict[str, Any]]:
     return documents
 
 
-def columns(messages: Sequence[bytes | None], longest: int) -> Iterator[tuple[dict[str, Sequence[Any]], list[int]]]:
-    """The fast path: what `parse` would give, by field, for groups of alike messages that are one plain line each."""
-    alike: dict[tuple[tuple[str, ...], bytes], list[Any]] = defaultdict(list)
-    for origin, message in enumerate(messages):
-        if message and message[0] != _BRACE and len(message) <= longest and len(parts := message.split(b" ", 3)) == 3:
-            series, fields, time = parts
-            names, tags = (_known_tags if len(series) < 500 else _tags)(series)
-            alike[names, fields.translate(None, _IN_NUMBERS)] += origin, tags, fields, time
-    for (names, _), group in alike.items():
-        origins, series_tags, lines, times = (group[part::4] for part in range(4))
-        if names and _PLAIN_TIMES.fullmatch(b" ".join(times) + b" ") and (values := _plain_fields(lines)):
-            found = dict(zip(names, zip(*series_tags, strict=True), strict=True)) | values
-            yield found | {"timestamp": list(map(int, times))}, origins
+def tables(messages: Sequence[bytes]) -> list[Alike]:
+    """The fast path: what `parse` would give, by field, for the messages that hold nothing but plain lines."""
+    texts = list(map(bytes.removesuffix, messages, repeat(b"\n")))
+    skeletons = list(map(bytes.translate, texts, repeat(None), repeat(_IN_WORDS)))
+    counts = {each: len(each) // 3 + 1 for each in set(skeletons) if _PLAIN_SKELETON.fullmatch(each)}
+    lines = np.array(list(map(counts.get, skeletons, repeat(0))))
+    while lines.any():
+        cells = b" ".join(compress(texts, lines.tolist())).replace(b"\n", b" ").split(b" ")
+        series, all_fields, all_times = (cells[part::3] for part in range(3))
+        origins, found = np.repeat(np.arange(len(lines)), lines), []
+        names, tags = zip(*map(_known_tags if max(map(len, series)) < 500 else _tags, series), strict=True)
+        keys = b" ".join(all_fields).translate(None, _IN_NUMBERS).split(b" ")
+        for rows in groups(list(zip(names, keys, strict=True))):
+            own, fields, times = (picked(each, rows) for each in (tags, all_fields, all_times))
+            if names[rows[0]] and _PLAIN_TIMES.fullmatch(b" ".join(times)) and (values := _plain_fields(fields)):
+                named = {name: list(map(itemgetter(at), own)) for at, name in enumerate(names[rows[0]])}
+                found.append(Alike("", named | values | {"timestamp": _numbers(times)}, origins[rows].tolist(), rows))
+            else:
+                lines[origins[rows]] = 0  # a message is read whole or not at all
+        if all(lines[each.origins].all() for each in found):
+            return found
+    return []
 
 
-def _plain_fields(lines: Sequence[bytes]) -> dict[str, Sequence[Any]]:
+def _plain_fields(lines: Sequence[bytes]) -> Columns:
     """Of lines that differ in nothing but numbers. Nothing, unless they are plain and all have the same keys."""
     if not _PLAIN_FIELDS.fullmatch(lines[0]):
         return {}
     cells = b",".join(lines).replace(b"=", b",").split(b",")
     step = len(cells) // len(lines)
-    found: dict[str, Sequence[Any]] = {}
+    found: Columns = {}
     for place in range(0, step, 2):
         keys, values = cells[place::step], cells[place + 1 :: step]
-        if keys.count(keys[0]) != len(keys):
-            return {}
         if values[0].endswith((b"i", b"u")):
-            values = [value.removesuffix(values[0][-1:]) for value in values]
-        try:
-            found[f"fields.{keys[0].decode()}"] = list(map(float, values))
-        except ValueError:
+            values = list(map(bytes.removesuffix, values, repeat(values[0][-1:])))
+        if keys.count(keys[0]) != len(keys) or not (numbers := _numbers(values, list[float])):
             return {}
+        found[f"fields.{keys[0].decode()}"] = numbers
     return found
+
+
+def _numbers(texts: Sequence[bytes], kind: Any = list[int]) -> list[Any]:
+    """Nothing, unless all are spelled as JSON spells them, which msgspec reads far faster than `float` does."""
+    try:
+        numbers: list[Any] = msgspec.json.decode(b"[%b]" % b",".join(texts), type=kind)
+    except msgspec.DecodeError:
+        return []
+    return numbers
 
 
 def is_line(text: str) -> bool:

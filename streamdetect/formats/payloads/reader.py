@@ -1,19 +1,21 @@
 """Messages of any kind become rows. Each message's first byte tells its kind."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from streamdetect.formats.payloads import documents, line_protocol, shapes
 from streamdetect.formats.payloads.collector import Collector, Context
 from streamdetect.formats.payloads.roles import Roles, find_roles
+from streamdetect.formats.payloads.shapes import Alike, Places, picked
 from streamdetect.formats.reasons import Unusable
 from streamdetect.formats.rows import Rows
 from streamdetect.settings.input import InputSettings
 
 _REMEMBERED_FIELDS = 256
+
+Way = Callable[[Sequence[bytes]], Iterable[Alike]]
 
 
 class PayloadReader:
@@ -27,10 +29,33 @@ class PayloadReader:
 
             self._avro = AvroReader(settings)
 
-    def read(self, messages: Sequence[bytes | None], context: Context) -> Rows:
-        collector = Collector(self._settings, context)
-        if not self._read_uniform(messages, collector):
-            self._read_each(messages, self._read_lines(messages, collector), collector)
+    def read(self, messages: Sequence[Any], context: Context) -> Rows:
+        collector, longest = Collector(self._settings, context), self._settings.max_message_bytes
+        unread: Places = range(len(messages))
+        if not all(messages) or max(map(len, messages), default=0) > longest:
+            unread = [place for place in unread if messages[place] is not None and len(messages[place]) <= longest]
+            for place in set(range(len(messages))).difference(unread):
+                collector.reject([place], Unusable("tombstone" if messages[place] is None else "too_large"))
+        # Each way takes the messages that it can, and the last takes any.
+        ways: list[Way] = [partial(shapes.tables, path=self._settings.records), line_protocol.tables]
+        ways.append(lambda rest: self._one_by_one(range(len(rest)), map(_parsed, rest)))
+        if self._avro:
+            ways.insert(0, lambda rest: self._framed(rest, context, unread))
+        for way in ways:
+            done: list[Places] = []
+            for prefix, columns, rows, positions in way(picked(messages, unread)) if unread else ():
+                done.append(rows)
+                origins = rows if len(unread) == len(messages) else [unread[row] for row in rows]
+                try:
+                    if isinstance(columns, Unusable):
+                        raise columns.with_traceback(None)
+                    collector.add(self.roles_of(prefix, tuple(columns)), columns, origins, positions)
+                except Unusable as fault:
+                    collector.reject(origins, fault)
+            if done == [range(len(unread))]:
+                break
+            if taken := set().union(*done):
+                unread = [place for row, place in enumerate(unread) if row not in taken]
         return collector.finish()
 
     def roles(self, message: bytes) -> Roles:
@@ -38,66 +63,54 @@ class PayloadReader:
         prefix, flat = self.records(message)[0]
         return self.roles_of(prefix, tuple(flat))
 
-    def _read_uniform(self, messages: Sequence[Any], collector: Collector) -> bool:
-        try:
-            if max(map(len, messages)) > self._settings.max_message_bytes:
-                return False
-            if not (columns := shapes.columns(messages, self._settings.records)):
-                return False
-            roles = self.roles_of("", tuple(columns))
-        except (TypeError, ValueError, Unusable):  # a tombstone, no message at all, or a fault for `_read_each` to name
-            return False
-        collector.add(roles, dict(columns), range(len(messages)), range(len(messages)))
-        return True
+    def _framed(self, messages: Sequence[bytes], context: Context, places: Places) -> Iterator[Alike]:
+        assert self._avro
+        ids: Sequence[Any] = [None] * len(messages)
+        if any(context.headers or ()):
+            ids = [context.part("$header.__value_schema_id", place) for place in places]
+        framed = [row for row, message in enumerate(messages) if ids[row] or message[:1] == b"\0"]
+        for rows, found in self._avro.read(picked(messages, framed), picked(ids, framed)):
+            if columns := shapes.of_documents(found, self._settings.records):
+                yield Alike("", columns, picked(framed, rows), rows)
+            else:
+                yield from self._one_by_one(picked(framed, rows), found)
 
-    def _read_lines(self, messages: Sequence[bytes | None], collector: Collector) -> Sequence[int]:
-        """Read what is plain line protocol, and give the places of the other messages."""
-        done: set[int] = set()
-        for columns, origins in line_protocol.columns(messages, self._settings.max_message_bytes):
-            with suppress(Unusable):
-                collector.add(self.roles_of("", tuple(columns)), columns, origins, [0] * len(origins))
-                done.update(origins)
-        return [] if len(done) == len(messages) else [each for each in range(len(messages)) if each not in done]
-
-    def _read_each(self, messages: Sequence[bytes | None], places: Sequence[int], collector: Collector) -> None:
-        if self._avro:
-            self._avro.new_batch()
+    def _one_by_one(self, places: Places, found: Iterable[Any]) -> Iterator[Alike]:
         # One flat list for each group: a tuple for each record would keep the garbage collector busy.
         alike: dict[tuple[str, tuple[str, ...]], list[Any]] = defaultdict(list)
-        for origin in places:
+        for origin, document in zip(places, found, strict=True):
             try:
-                for position, (prefix, flat) in enumerate(self.records(messages[origin])):
+                for position, (prefix, flat) in enumerate(self._records_in(document)):
                     alike[prefix, tuple(flat)] += (origin, position, *flat.values())
             except Unusable as fault:
-                collector.rejected.append((origin, fault.reason, str(fault)))
+                yield Alike("", fault, [origin], [0])
         for (prefix, keys), group in alike.items():
-            width = 2 + len(keys)
-            origins, positions, *columns = (group[place::width] for place in range(width))
-            try:
-                collector.add(self.roles_of(prefix, keys), dict(zip(keys, columns, strict=True)), origins, positions)
-            except Unusable as fault:
-                collector.rejected += [(origin, fault.reason, str(fault)) for origin in origins]
+            origins, positions, *columns = (group[place :: 2 + len(keys)] for place in range(2 + len(keys)))
+            yield Alike(prefix, dict(zip(keys, columns, strict=True)), origins, positions)
 
     def roles_of(self, prefix: str, keys: tuple[str, ...]) -> Roles:
         return (self._known_roles if len(keys) <= _REMEMBERED_FIELDS else self._find_roles)(prefix, keys)
 
-    def records(self, message: bytes | None) -> list[documents.Record]:
-        if message is None:
-            raise Unusable("tombstone")
-        if len(message) > self._settings.max_message_bytes:
-            raise Unusable("too_large", f"the message has {len(message):,} bytes")
-        if found := documents.records(self._document(message), self._settings.records):
+    def records(self, message: bytes) -> list[documents.Record]:
+        return self._records_in(_parsed(message))
+
+    def _records_in(self, document: Any) -> list[documents.Record]:
+        if isinstance(document, Unusable):
+            raise document.with_traceback(None)
+        if found := documents.records(document, self._settings.records):
             return found
         raise Unusable("no_values", "the message holds no reading")
 
-    def _document(self, message: bytes) -> Any:
-        if message[:1] == b"\0":
-            if not self._avro:
-                raise Unusable("unknown_schema", "the message looks like Avro, and no schema is configured")
-            return self._avro.read(message)
+
+def _parsed(message: bytes) -> Any:
+    """The document, or else why there is none."""
+    if message[:1] == b"\0":
+        return Unusable("unknown_schema", "the message looks like Avro, and no schema is configured")
+    try:
         if b"=" not in message or message.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b'{["':
             return documents.parse_json(message)
-        try:
-            return line_protocol.parse(message.decode())
-        except UnicodeError:
-            raise Unusable("unreadable", "the message is not UTF-8 text") from None
+        return line_protocol.parse(message.decode())
+    except UnicodeError:
+        return Unusable("unreadable", "the message is not UTF-8 text")
+    except Unusable as fault:
+        return fault

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from streamdetect.formats import fields
-from streamdetect.formats.payloads.documents import long_name
 from streamdetect.formats.reasons import MAX_FIELDS, Unusable
 from streamdetect.readings import MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
@@ -22,8 +21,8 @@ class Roles:
 
 
 def find_roles(settings: InputSettings, label: str | None, prefix: str, keys: tuple[str, ...]) -> Roles:
-    if long := next((key for key in keys if len(key) > MAX_NAME_LENGTH), None):
-        raise long_name(long)
+    if max(map(len, keys), default=0) > MAX_NAME_LENGTH:
+        raise Unusable("long_name")
     if len(keys) > MAX_FIELDS:
         raise Unusable("too_many_channels", f"the reading has {len(keys):,} fields")
     own = {key.removeprefix(prefix): key for key in keys if key.startswith(prefix)}
