@@ -4,8 +4,9 @@ BIN := .venv/bin
 READY := .venv/.installed
 FAULTS ?= 100
 BROKERS ?= 3
+READINGS ?= 100000000
 
-.PHONY: demo test lint broker soak bench
+.PHONY: demo test lint broker soak fuzz bench
 
 demo: $(READY)
 	$(BIN)/streamdetect demo
@@ -24,6 +25,9 @@ broker: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m tests.kafka.soak --faults $(FAULTS) --brokers $(BROKERS)
+
+fuzz: $(READY)
+	$(BIN)/python -m tests.detector.checked fuzz --readings $(READINGS)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

@@ -20,6 +20,8 @@ from streamdetect.core.timing.reordering import Order
 from streamdetect.core.timing.schedule import Timer
 from streamdetect.core.units import Time
 
+BLOCK_PARTS = ("queue", "panes", "factors")  # their names in saved state, in the order of `block_parts`
+
 
 class Stream(Record):
     clock: Clock

@@ -17,10 +17,11 @@ from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
 from streamdetect.detector.explain import open_alerts
 from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.persistence.format import decode, encode
-from streamdetect.detector.reconfiguring import carry_over, restart_notice
+from streamdetect.detector.persistence.loading import open_store
+from streamdetect.detector.reconfiguring import carry_over, keeping_queues, restart_notice
 from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
 from streamdetect.detector.store import SensorStore
-from streamdetect.errors import InputError, StateError
+from streamdetect.errors import ConfigError, InputError, StateError
 from streamdetect.files import replacing
 from streamdetect.formats.times import UNREADABLE, read_time
 from streamdetect.formats.zones import Progress, next_pass, passes
@@ -118,11 +119,11 @@ class Detector:
         """A copy that has only these sensors."""
         taken = self._snapshot(set(names))
         taken.evicted = 0
-        return self._of(taken, Counter())
+        return self._of(snapshot.restore(taken), Counter())
 
     def absorb(self, other: "Detector") -> list[str]:
         """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
-        theirs = other._of(other._snapshot(), Counter())
+        theirs = other._of(snapshot.restore(other._snapshot()), Counter())
         restarted = theirs.reconfigure(self.settings)
         ours = self._snapshot(self._engine.store.slots.keys() - theirs._engine.store.slots.keys())
         self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
@@ -133,9 +134,21 @@ class Detector:
 
     @classmethod
     def from_bytes(cls, data: bytes, settings: Settings | None = None) -> Self:
-        """The saved detector, with the settings it was saved with unless others are given."""
-        detector = cls._of(*decode(data))
-        if settings is not None and (restarted := detector.reconfigure(settings)):
+        """The saved detector, with the settings it was saved with unless others are given.
+
+        A setting that was never set has today's default. Where that changes a sensor's shape, the sensor restarts.
+        """
+        saved = decode(data)
+        store, chosen = open_store(saved)
+        detector = cls._of(store, Counter(saved.rejected))
+        try:
+            restarted = detector.reconfigure(settings or chosen)
+        except ConfigError:
+            if settings is not None:
+                raise
+            warnings.warn("The state keeps its old lateness, since it holds readings that need it.", stacklevel=2)
+            restarted = detector.reconfigure(keeping_queues(chosen, detector.settings))
+        if restarted:
             warnings.warn(restart_notice(restarted), stacklevel=2)
         return detector
 
@@ -151,9 +164,9 @@ class Detector:
             raise StateError(f"{path}: {getattr(error, 'strerror', error)}") from None
 
     @classmethod
-    def _of(cls, taken: snapshot.Snapshot, rejected: Counter[str]) -> Self:
+    def _of(cls, store: SensorStore, rejected: Counter[str]) -> Self:
         detector = cls.__new__(cls)
-        detector._engine = Engine(snapshot.restore(taken), rejected)
+        detector._engine = Engine(store, rejected)
         return detector
 
     def _snapshot(self, names: set[str] | None = None) -> snapshot.Snapshot:

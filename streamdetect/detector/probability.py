@@ -34,6 +34,8 @@ def score(strength: float, width: int) -> float:
     """The negative base-10 logarithm of the probability, for a sensor of `width` channels."""
     if strength >= _STRONGEST:
         return HIGHEST_SCORE
+    if not strength > 0:
+        return 0.0
     scores, index = _listed(width), int(place := strength * 32)
     return scores[index] + (scores[index + 1] - scores[index]) * (place - index)
 

@@ -9,6 +9,8 @@ from streamdetect.settings import Settings
 # Settings that change what the learned numbers mean.
 SENSOR_SHAPE = ("window", "models", "timezone", "seasons", "cycle")
 CHANNEL_SHAPE = ("counter", "transform", "features")
+# Settings that size the queue of held readings, which changes no model.
+QUEUE_SHAPE = ("lateness", "lateness_capacity")
 
 
 def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[str]]:
@@ -33,6 +35,12 @@ def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[
             restarted.append(name)
     new.schedule.used["due"] = 0
     return new, restarted
+
+
+def keeping_queues(settings: Settings, old: Settings) -> Settings:
+    """`settings`, with the defaults that size queues as they are in `old`."""
+    kept = {key: getattr(old.defaults, key) for key in QUEUE_SHAPE}
+    return settings.model_copy(update={"defaults": settings.defaults.model_copy(update=kept)})
 
 
 def restart_notice(names: list[str]) -> str:

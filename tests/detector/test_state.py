@@ -3,12 +3,12 @@
 import math
 import struct
 
-import msgspec
 import numpy as np
 import pytest
 import zstandard
 
 from streamdetect import ConfigError, Detector, Settings, StateError
+from tests.detector.editing import repacked, unpacked, writable
 from tests.detector.feeding import by_time, changes, detector, feed, minutes, settings, steady
 from tests.detector.trouble import SETTINGS, troubled
 
@@ -56,22 +56,53 @@ def test_any_damage_is_refused_or_changes_nothing():
             continue
 
 
+def with_field(change):
+    def edit(contents):
+        fields = contents["sensors"]["fields"]
+        change(fields, next(field for field in fields if field[0] == "order.head"))
+
+    return edit
+
+
 @pytest.mark.parametrize(
-    "edit",
+    ("edit", "message"),
     [
-        lambda contents: contents["settings"].update(defaults={"window": 100}),
-        lambda contents: contents["names"].pop(),
-        lambda contents: contents["channel_names"].pop(),
-        lambda contents: contents["layouts"].update(sensors="[]"),
-        lambda contents: contents["arrays"].update(channels=b"123"),
-        lambda contents: contents["arrays"].pop("arena"),
+        (lambda contents: contents["settings"].update(defaults={"window": 100}), "not of the size"),
+        (lambda contents: contents["settings"].update(defaults={"window": -1}), "damaged"),
+        (lambda contents: contents["defaults"].pop("window"), "lacks the default of 'window'"),
+        (lambda contents: contents["names"].pop(), "shape"),
+        (lambda contents: contents["channel_names"].pop(), "shape"),
+        (lambda contents: contents.update(names=["s", "s"]), "two sensors"),
+        (lambda contents: contents.update(channel_names=["x", "y", "y"]), "two channels"),
+        (lambda contents: contents["channels"].update(rows=b"123"), "do not fit"),
+        (lambda contents: contents["channels"].update(row_size=0), "do not fit"),
+        (lambda contents: contents["sizes"].update(fields=[]), "damaged"),
+        (lambda contents: contents.update(arena=contents["arena"][:-8]), "blocks"),
+        (lambda contents: contents.pop("arena"), "damaged"),
+        (lambda contents: writable(contents["sensors"], "order.head").fill(2), "'order.head' is out of range"),
+        (with_field(lambda fields, head: fields.remove(head)), "lacks the sensor field 'order.head'"),
+        (with_field(lambda fields, head: fields.append(["extra", *head[1:]])), "'extra', which this release"),
+        (with_field(lambda fields, head: head.__setitem__(1, "<f8")), "'order.head' is float64"),
+        (with_field(lambda fields, head: head.__setitem__(1, "|O")), "damaged"),
+        (with_field(lambda fields, head: head.__setitem__(3, 10**6)), "do not fit"),
     ],
 )
-def test_state_whose_parts_do_not_fit_together_is_refused(edit):
+def test_state_whose_parts_do_not_fit_together_is_refused(edit, message):
     data = trained().to_bytes()
-    edit(contents := msgspec.msgpack.decode(zstandard.decompress(data[16:])))
-    with pytest.raises(StateError):
-        Detector.from_bytes(data[:16] + zstandard.compress(msgspec.msgpack.encode(contents)))
+    edit(contents := unpacked(data))
+    with pytest.raises(StateError, match=message):
+        Detector.from_bytes(repacked(data, contents))
+
+
+def test_fields_are_found_by_name_wherever_they_lie():
+    data = trained().to_bytes()
+    table = (contents := unpacked(data))["channels"]
+    fields = [writable(table, path) for path, *_ in table["fields"][::-1]]
+    table["fields"], table["row_size"] = table["fields"][::-1], 0
+    for entry, field in zip(table["fields"], fields, strict=True):
+        entry[3], table["row_size"] = table["row_size"], table["row_size"] + field[0].nbytes
+    table["rows"] = b"".join(field[row].tobytes() for row in range(3) for field in fields)
+    assert Detector.from_bytes(repacked(data, contents)).to_bytes() == data
 
 
 def test_a_newer_or_missing_file_is_explained(tmp_path):

@@ -1,63 +1,92 @@
-"""Saved state: a signature, a format version, then one checksummed Zstandard frame of MessagePack.
+"""The file: a signature, a format version, then one checksummed Zstandard frame of MessagePack.
 
-The frame holds names, counts, the detection settings, and each array's bytes beside a description of its fields.
-A change to any record of the core needs a new version here, and a migration from the one before.
+From format 2 on, each table in the frame lists the path, type, shape and offset of its fields. Saving is therefore a
+plain copy of memory, and reading needs no knowledge of the records that were saved.
 """
 
-import re
 import struct
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 import numpy as np
 import zstandard
-from pydantic import ValidationError
 
-from streamdetect.core.state import Channel, Sensor, Stream
+from streamdetect.core.compiling.records import R, Records
+from streamdetect.core.state import BLOCK_PARTS, Channel, Sensor, Stream
+from streamdetect.detector.persistence import format_1
+from streamdetect.detector.persistence.columns import (
+    Columns,
+    Field,
+    SavedState,
+    Size,
+    columns_of,
+    damaged,
+    fields_of,
+    split_blocks,
+)
+from streamdetect.detector.persistence.schema import saved_fields
 from streamdetect.detector.persistence.snapshot import Snapshot
 from streamdetect.detector.pool import as_bytes
 from streamdetect.errors import StateError
-from streamdetect.settings import Settings
 
-FORMAT_VERSION = 1
+# Each changes the state of one format into that of the next, starting from format 1.
+MIGRATIONS: tuple[Callable[[SavedState], None], ...] = (format_1.migrate,)
+FORMAT_VERSION = len(MIGRATIONS) + 1
 
 _HEADER = struct.Struct("<12sI")
 _SIGNATURE = b"streamdetect"
-_TYPES = {"stream": Stream.dtype, "sensors": Sensor.dtype, "channels": Channel.dtype, "arena": np.dtype("<f8")}
-_LAYOUTS = {name: str(dtype.descr) for name, dtype in _TYPES.items()}
+_SIZES = np.dtype([(part, "<i8") for part in BLOCK_PARTS])
+
+
+class _Table(msgspec.Struct):
+    fields: list[Field]
+    row_size: Size
+    rows: memoryview
+
+    def columns(self) -> Columns:
+        return columns_of(self.rows, self.row_size, self.fields)
 
 
 class _Contents(msgspec.Struct):
     settings: dict[str, Any]
+    defaults: dict[str, Any]
     names: list[str]
     channel_names: list[str]
     evicted: int
     rejected: dict[str, int]
-    layouts: dict[str, str]
-    arrays: dict[str, memoryview]
+    stream: _Table
+    sensors: _Table
+    channels: _Table
+    sizes: _Table  # of the parts of each sensor's block in `arena`
+    arena: memoryview
 
 
 def encode(snapshot: Snapshot, rejected: Counter[str]) -> bytes:
     contents = _Contents(
         snapshot.settings.detection(),
+        snapshot.settings.defaults.model_dump(mode="json", exclude={"channels"}),
         snapshot.names,
         snapshot.channel_names,
         snapshot.evicted,
         dict(sorted(rejected.items())),
-        _LAYOUTS,
-        {name: as_bytes(getattr(snapshot, name)).reshape(-1).data for name in _TYPES},
+        _table(Stream, snapshot.stream),
+        _table(Sensor, snapshot.sensors),
+        _table(Channel, snapshot.channels),
+        _Table(list(fields_of(_SIZES)), _SIZES.itemsize, snapshot.sizes.ravel().data),
+        snapshot.arena.data,
     )
     frame = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(contents))
     return _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + frame
 
 
-def _unnamed(layouts: dict[str, str]) -> dict[str, str]:
-    """Format 1 goes by the places of its fields, whose names have changed."""
-    return {name: re.sub(r"\('\w*', ", "(", layout) for name, layout in layouts.items()}
+def _table(kind: type[R], records: Records[R]) -> _Table:
+    return _Table(saved_fields(kind), records.itemsize, as_bytes(records).reshape(-1).data)
 
 
-def decode(data: bytes) -> tuple[Snapshot, Counter[str]]:
+def decode(data: bytes) -> SavedState:
+    """State of any format so far, migrated to the newest."""
     if len(data) < _HEADER.size or not data.startswith(_SIGNATURE):
         raise StateError("this is not saved streamdetect state")
     version = _HEADER.unpack_from(data)[1]
@@ -71,17 +100,26 @@ def decode(data: bytes) -> tuple[Snapshot, Counter[str]]:
         stream = zstandard.ZstdDecompressor().decompressobj()
         payload = stream.decompress(memoryview(data)[_HEADER.size :])
         if not stream.eof or stream.unused_data or version < 1:
-            raise StateError("the state is damaged: it is cut short or has bytes that do not belong")
-        contents = msgspec.msgpack.decode(payload, type=_Contents)
-        settings = Settings.model_validate(contents.settings) if contents.settings else Settings.model_construct()
-    except (zstandard.ZstdError, msgspec.DecodeError, ValidationError) as error:
-        raise StateError(f"the state is damaged: {str(error).splitlines()[0]}") from None
-    if _unnamed(contents.layouts) != _unnamed(_LAYOUTS) or any(
-        name not in contents.arrays or len(contents.arrays[name]) % dtype.itemsize for name, dtype in _TYPES.items()
-    ):
-        raise StateError(f"the state's arrays are not those of format version {version}")
-    arrays: dict[str, Any] = {
-        name: np.frombuffer(contents.arrays[name], np.uint8).copy().view(dtype) for name, dtype in _TYPES.items()
-    }
-    snapshot = Snapshot(settings, contents.names, contents.channel_names, evicted=contents.evicted, **arrays)
-    return snapshot, Counter(contents.rejected)
+            raise damaged("it is cut short or has bytes that do not belong")
+        saved = format_1.read(payload) if version == 1 else _read(payload)
+    except (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise damaged(error) from None
+    for migrate in MIGRATIONS[version - 1 :]:
+        migrate(saved)
+    return saved
+
+
+def _read(payload: bytes) -> SavedState:
+    found = msgspec.msgpack.decode(payload, type=_Contents)
+    return SavedState(
+        found.settings,
+        found.defaults,
+        found.names,
+        found.channel_names,
+        found.evicted,
+        found.rejected,
+        found.stream.columns(),
+        found.sensors.columns(),
+        found.channels.columns(),
+        split_blocks(found.arena, found.sizes.columns()),
+    )

@@ -10,9 +10,9 @@ from streamdetect.core.compiling.records import R, Records
 from streamdetect.core.state import Channel, Sensor, Stream, block_parts
 from streamdetect.core.units import NEVER
 from streamdetect.detector import probability
+from streamdetect.detector.persistence.schema import clear_unsaved
 from streamdetect.detector.pool import Pool, as_bytes, as_records
 from streamdetect.detector.store import SensorStore
-from streamdetect.errors import StateError
 from streamdetect.settings import Settings
 
 
@@ -26,20 +26,23 @@ class Snapshot:
     stream: Records[Stream]
     sensors: Records[Sensor]
     channels: Records[Channel]
+    sizes: NDArray[np.int64]
+    """(sensors, parts of a block)"""
     arena: NDArray[np.float64]
     evicted: int
 
 
 def take(store: SensorStore, slots: Sequence[int]) -> Snapshot:
     sensors = _rows(store.sensors.rows, np.array(slots, np.int64))
-    channels, arena = _gather(store, sensors)
+    sizes, (channels, arena) = part_sizes(store, sensors), _gather(store, sensors)
     channel_names = [store.compiled.names[number] for number in channels["name"].tolist()]
-    sensors["config_index"] = sensors["first_channel"] = sensors["block"] = 0
-    channels["config_index"] = channels["name"] = 0
     stream = store.stream.copy()
-    stream["sensors"] = 0
+    clear_unsaved(Stream, stream)
+    clear_unsaved(Sensor, sensors)
+    clear_unsaved(Channel, channels)
     names = [store.names[slot] for slot in slots]
-    return Snapshot(store.compiled.settings, names, channel_names, stream, sensors, channels, arena, store.evicted)
+    settings = store.compiled.settings
+    return Snapshot(settings, names, channel_names, stream, sensors, channels, sizes, arena, store.evicted)
 
 
 def repack(store: SensorStore) -> None:
@@ -49,27 +52,22 @@ def repack(store: SensorStore) -> None:
     sizes = _block_sizes(store, sensors)
     channels, arena = _gather(store, sensors)
     store.channels, store.arena = Pool(channels), Pool(arena)
-    sensors["first_channel"], sensors["block"] = _starts(sensors["width"]), _starts(sizes)
+    sensors["first_channel"], sensors["block"] = starts(sensors["width"]), starts(sizes)
 
 
 def restore(snapshot: Snapshot) -> SensorStore:
     """The store takes over the snapshot's arrays."""
     store, sensors, channels = SensorStore(snapshot.settings), snapshot.sensors, snapshot.channels
     compiled, count, widths = store.compiled, len(sensors), sensors["width"].tolist()
-    # The core checks no index.
-    if count != len(snapshot.names) or not sum(widths) == len(channels) == len(snapshot.channel_names):
-        raise StateError("the state is damaged: its names do not match its sensors and channels")
     store.names, store.slots = snapshot.names, {name: slot for slot, name in enumerate(snapshot.names)}
     store.stream, store.evicted, store.live_channels = snapshot.stream, snapshot.evicted, len(channels)
     store.sensors, store.channels = Pool(sensors), Pool(channels)
     store.arena = Pool(snapshot.arena)
     groups = [compiled.group(name) for name in snapshot.names]
+    sensors["alive"] = True
     sensors["config_index"] = [group.index for group in groups]
     sensors["limit"] = [probability.limit(p.rules.epsilon, width) for p, width in zip(groups, widths, strict=True)]
-    sizes = _block_sizes(store, sensors)
-    if sizes.sum() != len(snapshot.arena):
-        raise StateError("the state is damaged: its windows are not of the size that its settings give them")
-    sensors["first_channel"], sensors["block"] = _starts(sensors["width"]), _starts(sizes)
+    sensors["first_channel"], sensors["block"] = starts(sensors["width"]), starts(_block_sizes(store, sensors))
     owners = np.repeat(np.arange(count), widths).tolist()
     channels["name"] = [compiled.number(name) for name in snapshot.channel_names]
     channels["config_index"] = [
@@ -96,6 +94,7 @@ def join(first: Snapshot, second: Snapshot) -> Snapshot:
         first.stream,
         as_records(np.concatenate([as_bytes(first.sensors), as_bytes(second.sensors)]), first.sensors),
         as_records(np.concatenate([as_bytes(first.channels), as_bytes(second.channels)]), first.channels),
+        np.concatenate([first.sizes, second.sizes]),
         np.concatenate([first.arena, second.arena]),
         first.evicted,
     )
@@ -104,7 +103,7 @@ def join(first: Snapshot, second: Snapshot) -> Snapshot:
 def _gather(store: SensorStore, sensors: Records[Sensor]) -> tuple[Records[Channel], NDArray[np.float64]]:
     """Copies of the sensors' channels and of their blocks, end to end."""
     widths, arena = sensors["width"], store.arena.rows
-    members = np.repeat(sensors["first_channel"] - _starts(widths), widths) + np.arange(widths.sum())
+    members = np.repeat(sensors["first_channel"] - starts(widths), widths) + np.arange(widths.sum())
     blocks = zip(sensors["block"].tolist(), _block_sizes(store, sensors).tolist(), strict=True)
     return _rows(store.channels.rows, members), np.concatenate([arena[:0], *(arena[at : at + n] for at, n in blocks)])
 
@@ -113,10 +112,15 @@ def _rows(records: Records[R], chosen: NDArray[np.int64]) -> Records[R]:
     return as_records(as_bytes(records)[chosen], records)
 
 
-def _starts(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+def starts(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.cumsum(sizes) - sizes
 
 
-def _block_sizes(store: SensorStore, sensors: Records[Sensor]) -> NDArray[np.int64]:
+def part_sizes(store: SensorStore, sensors: Records[Sensor]) -> NDArray[np.int64]:
     configs = store.compiled.tables().sensors[sensors["config_index"]].view(np.recarray)
-    return np.asarray(block_parts(configs, sensors["width"])[2], np.int64)  # type: ignore[arg-type]
+    ends = block_parts(configs, sensors["width"])  # type: ignore[arg-type]
+    return np.diff(np.column_stack(ends), prepend=0).astype(np.int64)
+
+
+def _block_sizes(store: SensorStore, sensors: Records[Sensor]) -> NDArray[np.int64]:
+    return np.asarray(part_sizes(store, sensors).sum(axis=1))
