@@ -11,7 +11,7 @@ Severity = Literal["warning", "critical"]
 Reason = Literal["recovered", "new_normal", "cancelled"]
 
 
-class Evidence(msgspec.Struct, frozen=True, gc=False):
+class Evidence(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """One channel's part in an alert, in the sensor's own units. What is not known is None."""
 
     name: str
@@ -20,6 +20,7 @@ class Evidence(msgspec.Struct, frozen=True, gc=False):
     low: float | None
     high: float | None
     share: float
+    unit: str | None = None
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -39,6 +40,10 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     score: float | None
     channels: tuple[Evidence, ...]
     message: str
+    labels: dict[str, str] = msgspec.field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)

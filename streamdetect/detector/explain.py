@@ -52,11 +52,10 @@ def _alert(event: Event, store: SensorStore) -> Alert:
     sensor, kind, reason = store.names[event.slot], cast(Kind, KINDS[event.kind]), _REASONS.get(event.change)
     incident = incident_id(sensor, event.track, event.started if kind == "silent" else event.opened, event.sequence)
     numbers = [number if math.isfinite(number) else None for number in event.evidence[: 5 * event.shown].tolist()]
+    group, names = store.group(event.slot), [store.compiled.names[name] for name in event.names[: event.shown]]
     channels = tuple(
-        Evidence(store.compiled.names[name], value, expected, low, high, round(share or 0, 3))
-        for name, value, expected, low, high, share in zip(
-            event.names, *(numbers[k::5] for k in range(5)), strict=False
-        )
+        Evidence(name, value, expected, low, high, round(share or 0, 3), store.compiled.channel(group, name)[1].unit)
+        for name, value, expected, low, high, share in zip(names, *(numbers[k::5] for k in range(5)), strict=True)
     )
     score = probability.score(event.strength, event.width) if event.track == 0 else None
     return Alert(
@@ -73,5 +72,6 @@ def _alert(event: Event, store: SensorStore) -> Alert:
         probability=None if score is None else float(f"{10**-score:.3g}"),
         score=None if score is None else round(score, 2),
         channels=channels,
-        message=sentence(event, kind, reason, channels, store.group(event.slot).rules),
+        message=sentence(event, kind, reason, channels, group.rules),
+        labels=dict(group.rules.labels),
     )

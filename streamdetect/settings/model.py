@@ -67,5 +67,6 @@ class Settings(Section):
 
 def _merge(rules: type[Rules], layers: Layers) -> Rules:
     chosen = {key: getattr(table, key) for _, table in layers for key in table.model_fields_set}
+    chosen["labels"] = {name: value for _, table in layers for name, value in getattr(table, "labels", {}).items()}
     known = {key: value for key, value in chosen.items() if key in rules.model_fields}
     return cast(Rules, rules.model_construct(**known))

@@ -20,6 +20,7 @@ USUAL_FEATURES: tuple[Feature, ...] = ("value", "change", "mean", "spread", "lon
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Percentage = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)? ?%$")]
 Positive = Annotated[FiniteFloat, Field(gt=0)]
+LabelValue = Annotated[str, Field(coerce_numbers_to_str=True, max_length=1_000)]
 PositiveDuration = Annotated[Duration, Field(gt=timedelta(0))]
 
 
@@ -109,6 +110,8 @@ class ChannelRules(Section):
     """Report the channel when it holds one value for far longer than it normally does."""
     ignore: bool = False
     """Do not watch the channel. Derived channels can still use it."""
+    unit: Annotated[str, Field(max_length=40)] | None = None
+    """Such as `"kW"`, for alerts and charts. For a `counter`, give the unit of its rate per second."""
 
     @property
     def exponent(self) -> float:
@@ -163,6 +166,8 @@ class SensorRules(ChannelRules):
     """Stretches in which nothing is alerted or learned."""
     derived: dict[str, Annotated[str, AfterValidator(_arithmetic)]] = Field(default_factory=dict)
     """Extra channels computed from the others, as in `{ cost = "cpu / traffic" }`."""
+    labels: Annotated[dict[str, LabelValue], Field(max_length=100)] = Field(default_factory=dict)
+    """Copied into each alert, to group and route it, as in `{ site = "north" }`. Those of all matching tables add up."""
 
 
 class SensorTable(SensorRules):
