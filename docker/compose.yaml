@@ -1,4 +1,4 @@
-# Kafka, a worker, and a simulated plant that feeds it:
+# Kafka, a worker, a simulated plant that feeds it, and a notifier that sends its alerts to http://localhost:9093:
 #
 #   docker compose -f docker/compose.yaml up --build --detach
 #   docker compose -f docker/compose.yaml run --rm watch
@@ -51,6 +51,23 @@ services:
     stop_grace_period: 1m # for the last snapshots
     ports:
       - 127.0.0.1::9464
+
+  notifier:
+    <<: *streamdetect
+    command: [notify, --config, /etc/streamdetect/plant.toml]
+    volumes:
+      - .:/etc/streamdetect:ro
+    restart: unless-stopped
+    stop_grace_period: 1m # for the messages that wait
+    healthcheck:
+      disable: true
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    volumes:
+      - ./alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
+    ports:
+      - 127.0.0.1:9093:9093
 
   # Two healthy weeks at once, then an hour of the plant's life each second.
   simulator:

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from streamdetect.settings.base import Section
 from streamdetect.settings.explaining import as_toml
 from streamdetect.settings.model import Settings
+from streamdetect.settings.notify import Address
 from streamdetect.settings.rules import ChannelRules, Maintenance, SensorRules, SensorTable, TimeWindow
 
 PAGE = Path(__file__).with_name("configuration.md")
@@ -72,6 +73,7 @@ def page() -> str:
         "Channels": ChannelRules,
         "A `window` in event time": TimeWindow,
         "An entry of `maintenance`": Maintenance,
+        "An entry of `urls`": Address,
     }
     return "\n".join([INTRODUCTION, *(_section(title, section) for title, section in sections.items())])
 

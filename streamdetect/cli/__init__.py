@@ -4,12 +4,26 @@ import sys
 
 import typer
 
-from streamdetect.cli import check, demo, evaluate, export, publish, record, replay, run, seed, simulate, tune, watch
+from streamdetect.cli import (
+    check,
+    demo,
+    evaluate,
+    export,
+    notify,
+    publish,
+    record,
+    replay,
+    run,
+    seed,
+    simulate,
+    tune,
+    watch,
+)
 from streamdetect.cli.terminal import say
 from streamdetect.errors import StreamdetectError
 
 # In the order in which a newcomer needs them.
-COMMANDS = (demo, replay, run, publish, record, watch, evaluate, tune, check, simulate, seed, export)
+COMMANDS = (demo, replay, run, publish, record, watch, notify, evaluate, tune, check, simulate, seed, export)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from pydantic import Field
 from streamdetect.settings.base import Section
 from streamdetect.settings.input import InputSettings
 from streamdetect.settings.kafka import KafkaSettings
+from streamdetect.settings.notify import NotifySettings
 from streamdetect.settings.operations import OperationsSettings
 from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable
 
@@ -36,6 +37,7 @@ class Settings(Section):
 
     kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
     operations: OperationsSettings = Field(default_factory=OperationsSettings.model_construct)
+    notify: NotifySettings = Field(default_factory=NotifySettings.model_construct)
     input: InputSettings = Field(default_factory=InputSettings.model_construct)
     limits: Limits = Field(default_factory=Limits.model_construct)
     defaults: SensorTable = Field(default_factory=SensorTable.model_construct)

@@ -167,7 +167,7 @@ class SensorRules(ChannelRules):
     derived: dict[str, Annotated[str, AfterValidator(_arithmetic)]] = Field(default_factory=dict)
     """Extra channels computed from the others, as in `{ cost = "cpu / traffic" }`."""
     labels: Annotated[dict[str, LabelValue], Field(max_length=100)] = Field(default_factory=dict)
-    """Copied into each alert, to group and route it, as in `{ site = "north" }`. Those of all matching tables add up."""
+    """Copied into each alert, to group and route it, as in `{ site = "north" }`. Those of all tables add up."""
 
 
 class SensorTable(SensorRules):
