@@ -10,13 +10,6 @@ from streamdetect.settings.input import InputSettings
 
 JOINER = "/"
 
-_GROUPED = r"[1-9]\d{0,2}(?:[%s' ]\d{3})+"
-# For each decimal mark, a number with or without thousands marks.
-NUMBER_SPELLING = {
-    ".": rf"^[-+]?(?:\d*|{_GROUPED % ','})(?:\.\d*)?(?:[eE][-+]?\d+)?$",
-    ",": rf"^[-+]?(?:\d*|{_GROUPED % '.'})(?:,\d*)?(?:[eE][-+]?\d+)?$",
-}
-
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -143,12 +136,3 @@ def spelled_alike(names: Iterable[str]) -> list[str]:
         if (other := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
             return [other, name]
     return []
-
-
-def label_of(cell: object) -> float:
-    """A label as a number: words for "normal" are 0 and other words 1."""
-    text = str(cell).strip().casefold()
-    try:
-        return float(text)
-    except ValueError:
-        return float(text not in ("", "none", "null", "false", "no", "normal", "ok", "good", "healthy"))

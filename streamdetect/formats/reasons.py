@@ -34,6 +34,7 @@ REASONS = {
     ),
     "no_channel": Reason("nothing names the channel", "set channel under [input] to the field that names the channel"),
     "no_values": Reason("no field holds a number", "set channels or records under [input] to where the numbers are"),
+    "bad_number": Reason("a number's comma is unclear", 'set decimal = "," or "." under [input]'),
     "extra_fields": Reason(
         "it has more fields than the header",
         "quote fields that hold the separator, or set separator or header_row under [input]",

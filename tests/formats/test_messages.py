@@ -130,6 +130,21 @@ def test_a_message_with_one_bad_reading_keeps_the_others():
     assert [reason for _, reason, _ in decoded.rejected] == ["bad_time"]
 
 
+@pytest.mark.parametrize(
+    ("text", "decimal", "number"),
+    [("1,5", None, 1.5), ("1,234.5", None, 1234.5), ("1.234,5", None, 1234.5), ("1,234", ".", 1234), ("1e3", ",", 1e3)],
+)
+def test_a_message_and_a_table_read_a_number_alike(tmp_path, text, decimal, number):
+    using = settings(decimal=decimal)
+    assert plain(decode([json.dumps({"v": text})], using, key=b"a").readings)[0][2] == {"v": number}
+    assert recorded(recording_of(tmp_path, f"time;v\n{EPOCH};{text}", using))[0][2] == {"v": number}
+
+
+def test_a_doubtful_comma_is_not_dropped_in_silence():
+    decoded = decode(['{"v": "1,234", "w": 1}'], key=b"a")
+    assert (plain(decoded.readings)[0][2], decoded.rejected[0][1]) == ({"w": 1}, "bad_number")
+
+
 def test_headers_are_asked_for_only_when_used():
     assert MessageDecoder(settings(sensor=["site", "$header.id"])).needs_headers
     assert not MessageDecoder(settings(sensor="$key")).needs_headers
@@ -164,6 +179,11 @@ EXAMPLES = [
         [("a/cpu/cpu0", NOON, {"user": 3}), ("b/cpu/cpu0", NOON, {"user": 4})],
     ),
     ("payloads/telegraf", f"mem,host=a used=3i {EPOCH}000000000", [("a/mem", NOON, {"used": 3})]),
+    (
+        "payloads/telegraf",
+        f"disk,host=a,device=sda used=1 {EPOCH}\ndisk,host=a,device=sdb used=2 {EPOCH}",
+        [("a/disk/sda", NOON, {"used": 1}), ("a/disk/sdb", NOON, {"used": 2})],
+    ),
     ("payloads/kafka-connect", {"schema": SCHEMA, "payload": ROW}, PRESS),
     ("payloads/kafka-connect", ROW, PRESS),
     ("payloads/debezium", {"schema": SCHEMA, "payload": CHANGE}, PRESS),

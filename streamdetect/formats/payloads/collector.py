@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain, repeat
@@ -13,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdetect.formats import fields
+from streamdetect.formats.numbers import doubt, is_doubtful, label_of, number_in
 from streamdetect.formats.payloads.roles import Roles
 from streamdetect.formats.payloads.shapes import Columns
-from streamdetect.formats.reasons import Rejection, Unusable, meaning
+from streamdetect.formats.reasons import Rejection, Unusable, meaning, quoted
 from streamdetect.formats.rows import Rows, starts, without_missing
 from streamdetect.formats.times import CLOCK, UNREADABLE, in_range, read_times
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH, Readings
@@ -24,10 +26,6 @@ from streamdetect.settings.input import InputSettings
 Headers = Sequence[tuple[str, bytes | None]]
 
 _TIME_OF_DAY = re.compile(CLOCK)
-_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # where it cannot mark thousands
-_GIVEN_COMMA = re.compile(fields.NUMBER_SPELLING[","])
-_TO_POINT = str.maketrans(",", ".", ".' ")
-_BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +56,6 @@ class Context:
 class Collector:
     def __init__(self, settings: InputSettings, context: Context) -> None:
         self._settings, self._context = settings, context
-        self._comma = settings.decimal == ","
         self.rejected: list[Rejection] = []
         self._origin, self._position = array("q"), array("q")
         self._sensors: list[str] = []
@@ -71,17 +68,18 @@ class Collector:
     def add(self, roles: Roles, columns: Columns, origins: Sequence[int], positions: Sequence[int]) -> None:
         """Records with the same fields, each with its message and its place in that message."""
         if roles.label:
-            self._labels.update(enumerate(map(fields.label_of, columns[roles.label]), len(self._origin)))
+            self._labels.update(enumerate(map(label_of, columns[roles.label]), len(self._origin)))
         self._origin.frombytes(_integers(origins))
         self._position.frombytes(_integers(positions))
         self._sensors += self._sensors_in(roles, columns, origins)
         self._times += _times_in(roles, columns, len(origins))
         self._partial |= roles.partial
+        keys = dict.fromkeys([*roles.channels.values(), *(roles.pair or ())[1:]])
+        numbers: dict[str, Any] = {key: self._numbers(key, columns[key], origins) for key in keys}
         if roles.pair:
-            self._add_pairs(roles.pair, roles.channels, columns)
+            self._add_pairs(roles.pair, roles.channels, columns[roles.pair[0]], numbers)
             return
-        chosen = [columns[key] for key in roles.channels.values()]
-        values = [_numbers(column, self._comma) for column in chosen]
+        values = [numbers[key] for key in roles.channels.values()]
         self._value.extend(values[0] if len(values) == 1 else array("d", _interleaved(values)))
         self._channel.extend(array("i", map(self._code, roles.channels)) * len(origins))
         self._widths.extend(array("q", [len(values)]) * len(origins))
@@ -148,10 +146,21 @@ class Collector:
             last = [""] * len(names)  # a file's name does not stand in for a field that should have been there
         return [name or key or other for name, key, other in zip(names, keys, _texts(last), strict=True)]
 
-    def _add_pairs(self, pair: tuple[str, str], channels: dict[str, str], columns: Columns) -> None:
+    def _numbers(self, key: str, column: Sequence[Any], origins: Sequence[int]) -> "array[float]":
+        with suppress(TypeError, OverflowError, ValueError):
+            return array("d", column)
+        numbers = array("d", map(_number, column, repeat(mark := self._settings.decimal)))
+        for row in () if mark else np.flatnonzero(np.isnan(numbers)).tolist():
+            if type(text := column[row]) is str and is_doubtful(text):
+                self.reject([origins[row]], Unusable("bad_number", doubt(text, quoted(key))))
+        return numbers
+
+    def _add_pairs(
+        self, pair: tuple[str, str], channels: dict[str, str], names: Sequence[Any], numbers: Columns
+    ) -> None:
         """The value takes the pair's name as its channel, and any other number is a channel under that name."""
         about = fields.usual(channels, fields.ABOUT_VALUE)
-        for row, name in enumerate(columns[pair[0]]):
+        for row, name in enumerate(names):
             cells = channels
             if (type(name) is str or self._settings.channel) and (name := _text(name)[:MAX_NAME_LENGTH]):
                 cells = {
@@ -160,7 +169,7 @@ class Collector:
                 cells = dict(sorted((cells | {name: pair[1]}).items()))
                 self._partial = True
             self._channel.extend(map(self._code, cells))
-            self._value.extend(_number(columns[key][row], self._comma) for key in cells.values())
+            self._value.extend(numbers[key][row] for key in cells.values())
             self._widths.append(len(cells))
 
     def _code(self, channel: str) -> int:
@@ -187,25 +196,11 @@ def _times_in(roles: Roles, columns: Columns, count: int) -> Sequence[Any]:
     return [f"{day} {time}" if type(time) is str and _TIME_OF_DAY.match(time) else time for day, time in pairs]
 
 
-def _numbers(column: Sequence[Any], comma: bool) -> "array[float]":
-    try:
-        return array("d", column)
-    except (TypeError, OverflowError, ValueError):
-        return array("d", map(_number, column, repeat(comma)))
-
-
-def _number(value: Any, comma: bool) -> float:
+def _number(value: Any, mark: str | None) -> float:
     if type(value) is str:
-        if not value or "_" in value:
-            return nan
-        if value[0].isalpha():
-            return _BOOLEANS.get(value.lower(), nan)
-        if _GIVEN_COMMA.match(value.strip()) if comma else "," in value and _DECIMAL_COMMA.fullmatch(value):
-            value = value.translate(_TO_POINT)
-    elif not isinstance(value, int | float | Decimal):
-        return nan
+        return number_in(value, mark)
     try:
-        return float(value)
+        return float(value) if isinstance(value, int | float | Decimal) else nan
     except (ValueError, OverflowError):
         return nan
 

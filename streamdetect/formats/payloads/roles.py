@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from streamdetect.formats import fields
 from streamdetect.formats.reasons import MAX_FIELDS, Unusable
+from streamdetect.formats.roles import Names, find_series
 from streamdetect.readings import MAX_NAME_LENGTH
 from streamdetect.settings.input import InputSettings
 
@@ -34,48 +35,23 @@ def find_roles(settings: InputSettings, label: str | None, prefix: str, keys: tu
     if not prefix:
         settings = fields.fitting(settings, own)
 
-    def given(*paths: str | None) -> list[str]:
-        found = []
-        for path in filter(None, paths):
-            matches = ([scope[name] for name in fields.find(scope, path)] for scope in scopes)
-            found += [path] if path.startswith("$") else next(filter(None, matches), [])
-        return found
-
-    def usual(among: tuple[str, ...], *taken: str | None) -> str | None:
-        found = (scope[name] for scope in scopes for name in fields.usual(scope, among))
-        return next((key for key in found if key not in taken), None)
-
+    names = Names(scopes)
     # Telegraf's JSON, and line protocol, name a series by its measurement and its tags.
     telegraf = "name" in own and any(name.startswith("fields.") for name in own)
-    sensor = given(*settings.sensor)
-    if not settings.sensor:
-        sensor = given("name", "tags.*") if telegraf else list(filter(None, [usual(fields.SENSOR)]))
-    elif all(part.startswith("$") for part in sensor) and any(part[0] != "$" for part in settings.sensor):
-        sensor = []
-    time = given(*settings.time) or list(filter(None, [usual(fields.TIME, *sensor)]))
-    date = None if settings.time else usual(fields.DATE, *sensor, *time)
-
-    name = next(iter(given(settings.channel)), None) or usual(fields.CHANNEL, *sensor, *time)
-    value = next(iter(given(settings.value)), None) or usual(fields.VALUE, *sensor, *time, name)
-    pair = (name, value) if name and value and not telegraf else None
+    named = names.given(settings.sensor)
+    time = names.given(settings.time) or names.usual(fields.TIME, *named)[:1]
+    date = None if settings.time else next(iter(names.usual(fields.DATE, *named, *time)), None)
+    series = find_series(names, settings, time, label, names.given(["name", "tags.*"]) if telegraf else [])
+    pair = (series.channel, series.value) if series.channel and series.value and not telegraf else None
     if telegraf and not settings.channels:
         settings = settings.model_copy(update={"channels": ("fields.*",)})
     elif settings.value and not settings.channels:
         settings = settings.model_copy(update={"channels": (settings.value,)})
-    label = next(iter(given(label)), None) if label else usual(fields.LABEL)
 
-    taken = {*sensor, *time, label, *(given(settings.channel) if pair else ())}
+    taken = {*series.sensor, *time, series.label, *(names.given([settings.channel]) if pair else ())}
     reachable = {name: key for scope in reversed(scopes) for name, key in scope.items()}
     channels = fields.channels(settings, own, {name for name, key in own.items() if key in taken})
     if prefix and settings.channels and not channels:  # named by their full paths
         channels = fields.channels(settings, reachable, {name for name, key in reachable.items() if key in taken})
-    return Roles(
-        sensor,
-        None if sensor or settings.sensor else usual(fields.MAYBE_SENSOR, *time),
-        time,
-        date,
-        {channel: reachable[name] for channel, name in channels.items()},
-        pair,
-        label,
-        telegraf,
-    )
+    channels = {channel: reachable[name] for channel, name in channels.items()}
+    return Roles(series.sensor, series.maybe_sensor, time, date, channels, pair, series.label, telegraf)

@@ -1,12 +1,13 @@
 """Which columns are the time, the sensor and the channels: by `[input]`, then by name, then by what they hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.reasons import listed, quoted
+from streamdetect.formats.roles import Names, find_series
 from streamdetect.formats.tables import bookkeeping, contents
 from streamdetect.formats.tables.series import tell_series_apart
 from streamdetect.formats.tables.table import OVERFLOW, Layout
@@ -25,14 +26,14 @@ def find_layout(
     names = [name for name in sample.columns if name != OVERFLOW]
     if (fitting := fields.fitting(settings, names)) is not settings:
         notes.append("it is in the default form, so the fields named under [input] are not looked for")
-    if not (time := _given(names, fitting.time, "time")):
+    _check_given(names, fitting, label)
+    table = Names([{name: name for name in names}])
+    if not (time := table.given(_columns(fitting.time))):
         time, fitting = time_columns(sample, names, fitting)
     layout = Layout(fitting, time)
-    rest = [name for name in names if name not in layout.time]
-    labels = _given(rest, [label], "the label") if label else fields.usual(rest, fields.LABEL)
-    layout.label = next(iter(labels), None)
-    rest = [name for name in rest if name not in labels or (fitting.channels and not label)]
-    _find_series(layout, sample, rest, whole)
+    labels = table.given([label]) if label else table.usual(fields.LABEL)
+    rest = [name for name in names if name not in time and (name not in labels or (fitting.channels and not label))]
+    _find_series(layout, table, sample, rest, label, whole)
 
     taken = bookkeeping.counters(sample, rest) if whole and not fitting.channels else set()
     if whole and not fitting.sensor:
@@ -49,40 +50,39 @@ def find_layout(
     return layout
 
 
-def _given(names: list[str], paths: Sequence[str | None], setting: str) -> list[str]:
-    found = []
-    for path in paths:
-        if path and not path.startswith("$"):  # a file has no keys, topics or headers
-            if not (matches := fields.find(names, path)):
+def _columns(paths: Iterable[str | None]) -> tuple[str, ...]:
+    """A file has no keys, topics or headers."""
+    return tuple(path for path in paths if path and not path.startswith("$"))
+
+
+def _check_given(names: list[str], settings: InputSettings, label: str | None) -> None:
+    given = {"time": settings.time, "the label": (label,), "channel": (settings.channel,), "value": (settings.value,)}
+    for setting, paths in (given | {"sensor": settings.sensor}).items():
+        for path in _columns(paths):
+            if not fields.find(names, path):
                 raise InputError(f"{setting} is set to {quoted(path)}, but the columns are {listed(names)}")
-            found += matches
-    return found
 
 
-def _find_series(layout: Layout, sample: pl.DataFrame, rest: list[str], whole: bool) -> None:
+def _find_series(
+    layout: Layout, names: Names, sample: pl.DataFrame, rest: list[str], label: str | None, whole: bool
+) -> None:
     """The columns that name the sensor and, in a long table, the channel."""
 
-    def texts(names: list[str]) -> list[str]:
-        return [name for name in names if name not in layout.sensor and contents.is_text(sample[name])]
+    def suits(name: str, among: Sequence[str]) -> bool:
+        if among is fields.SENSOR:  # `time,sensor` may well be one sensor's values
+            return not whole or not _measures(sample[name], alone=len(rest) == 1)
+        return among not in (fields.MAYBE_SENSOR, fields.CHANNEL) or contents.is_text(sample[name])
 
-    settings = layout.settings
-    layout.channel = next(iter(_given(rest, [settings.channel], "channel")), None)
-    layout.value = next(iter(_given(rest, [settings.value], "value") or fields.usual(rest, fields.VALUE)), None)
-    layout.sensor = _given(rest, settings.sensor, "sensor")
-    rest = [name for name in rest if name not in (layout.channel, layout.value)]
-    if not layout.sensor and "_measurement" in rest:  # InfluxDB's CSV, named as its line protocol is
-        others = sorted(set(rest).difference(bookkeeping.INFLUX_OWN))
-        tags = others if "_field" in rest else texts(others)
-        layout.sensor = ["_measurement", *tags]
-    if not layout.sensor:
-        named = fields.usual(rest, fields.SENSOR)
-        if whole:  # `time,sensor` may well be one sensor's values
-            named = [name for name in named if not _measures(sample[name], alone=len(rest) == 1 and not layout.value)]
-        layout.sensor = (named or texts(fields.usual(rest, fields.MAYBE_SENSOR)))[:1]
-    if layout.value and not layout.channel:
-        layout.channel = next(iter(texts(fields.usual(rest, fields.CHANNEL))), None)
+    settings, tagged = layout.settings.model_copy(update={"sensor": _columns(layout.settings.sensor)}), []
+    if "_measurement" in rest:  # InfluxDB's CSV, named as its line protocol is
+        tags = sorted(set(rest).difference(bookkeeping.INFLUX_OWN, names.given([settings.channel, settings.value])))
+        tagged = ["_measurement", *(name for name in tags if "_field" in rest or contents.is_text(sample[name]))]
+    series = find_series(names, settings, layout.time, label, tagged, suits)
+    layout.sensor = series.sensor or list(filter(None, [series.maybe_sensor]))
+    layout.channel = series.channel if series.value or settings.channel else None
+    layout.value, layout.label = series.value, series.label
     if layout.channel and not layout.value:
-        numeric = [name for name in rest if name not in layout.sensor and contents.is_number(sample[name])]
+        numeric = [name for name in rest if name not in layout.key and contents.is_number(sample[name])]
         if len(numeric) != 1:
             raise InputError("channel is set under [input], so set value too, to the column that holds the numbers")
         layout.value = numeric[0]

@@ -8,14 +8,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamdetect.errors import InputError
-from streamdetect.formats.fields import NUMBER_SPELLING
-from streamdetect.formats.reasons import quoted
+from streamdetect.formats.numbers import doubt, is_doubtful, marks_for, number_in, shown_mark
+from streamdetect.formats.reasons import advice, quoted
 
 _MISSING = [
     *("", "-", "--", "---", "?", "na", "n/a", "#n/a", "<na>", "nan", "nil", "none", "null", "\\n", "undefined"),
-    *("missing", "no data", "unavailable", "unknown"),
+    *("missing", "no data", "unavailable", "unknown", "inf", "-inf", "infinity", "-infinity"),
 ]
-_BOOLEANS = {"true": 1.0, "false": 0.0}
 _SWITCHES = {"on": 1.0, "off": 0.0}
 # A unit needs a space before it unless it follows decimals, or is a sign: 12A is as likely a name.
 _WITH_UNIT = r"^[-+]?(?:[\d.,' ]*\d( ?[%°]\S{0,2}| [^\d\s]\S{0,7})|\d+[.,]\d+([^\WEe\d_][\pL/²³]{0,4}))$"
@@ -114,37 +113,26 @@ class NumberReader:
         return cells
 
     def _learn_mark(self, name: str, cells: pl.Series) -> None:
-        point, comma = (cells.str.contains(pattern) for pattern in NUMBER_SPELLING.values())
-        points, commas = (point & ~comma).sum(), (comma & ~point & cells.str.contains(",", literal=True)).sum()
-        if name not in self.marks and points != commas and (point | comma).sum() * 2 >= len(cells) - 4:
-            self.marks[name] = "." if points > commas else ","
+        texts = [] if name in self.marks else cells.to_list()
+        shown = Counter(map(shown_mark, texts))
+        if shown["."] != shown[","] and sum(map(bool, map(marks_for, texts))) * 2 >= len(texts) - 4:
+            self.marks[name] = "." if shown["."] > shown[","] else ","
 
     def _mark(self, name: str, cells: pl.Series) -> str:
         if mark := self._given or self.marks.get(name):
             return mark
         if len(others := set(self.marks.values())) == 1:
             return others.pop()
-        doubtful = cells.filter(cells.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$"))
-        if len(doubtful):
-            raise InputError(
-                f"{quoted(doubtful[0])} in the column {quoted(name)} may have a decimal comma or a thousands comma; "
-                'set decimal = "," or "." under [input]'
-            )
+        for text in filter(is_doubtful, cells):
+            raise InputError(f"{doubt(text, f'the column {quoted(name)}')}; {advice('bad_number')}")
         return "."
 
     def _convert(self, text: pl.Series, counts: pl.DataFrame) -> pl.Series:
         name, cells = text.name, counts["clean"]
         mark = self._mark(name, cells)
-        digits = cells.str.replace_all(r"[,' ]" if mark == "." else r"[.' ]", "").str.replace(",", ".", literal=True)
-        words = cells.str.to_lowercase()
-        meanings = _BOOLEANS | (_SWITCHES if name in self._always else {})
-        values = pl.select(
-            pl.when(cells.str.contains(NUMBER_SPELLING[mark]))
-            .then(digits.cast(pl.Float64, strict=False))
-            .when(~cells.str.contains(r"^[^,]*,"))
-            .then(cells.cast(pl.Float64, strict=False))
-            .fill_null(words.replace_strict(meanings, default=None, return_dtype=pl.Float64))
-        ).to_series()
+        values, words = pl.Series([number_in(cell, mark) for cell in cells], dtype=pl.Float64), cells.str.to_lowercase()
+        switches = words.replace_strict(_SWITCHES, default=None, return_dtype=pl.Float64)
+        values = values.fill_nan(None).fill_null(switches) if name in self._always else values.fill_nan(None)
         unread = counts.filter(values.is_null() & ~words.is_in(_MISSING))
         read = counts.filter(values.is_not_null() & ~words.is_in(_MISSING))
         # A few words many times over, among many different numbers, are a sensor's states and not a column of text.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from streamdetect.errors import InputError
 from streamdetect.formats import fields
 from streamdetect.formats.ahead import ahead
+from streamdetect.formats.numbers import label_of
 from streamdetect.formats.reasons import Caution, Rejection, advice, listed, meaning, one_sensor, quoted
 from streamdetect.formats.rows import Rows, without_missing
 from streamdetect.formats.tables.bookkeeping import ignoring
@@ -193,4 +194,4 @@ def _name_faults(names: list[str], codes: NDArray[np.int32], empty: str) -> dict
 
 def _labels(column: pl.Series) -> NDArray[np.float64]:
     names, codes = _names(column.to_frame(), [column.name])
-    return np.array(list(map(fields.label_of, names)), np.float64)[codes]
+    return np.array(list(map(label_of, names)), np.float64)[codes]
