@@ -32,7 +32,7 @@ def command(
         bool, typer.Option("--as-arrived", help="Keep the files' order, and apply the live rules for late readings.")
     ] = False,
     alerts: Annotated[Path | None, typer.Option(help="Also save the alerts, as JSON Lines.")] = None,
-    scores: Annotated[Path | None, typer.Option(help="Save each reading's probability, as .csv or .parquet.")] = None,
+    scores: Annotated[Path | None, typer.Option(help="Save probabilities and bands, as .csv or .parquet.")] = None,
     report: Annotated[Path | None, typer.Option(help="Save a report, as one HTML file.")] = None,
     summary: Annotated[Path | None, typer.Option(help="Save counts and each sensor's status, as JSON.")] = None,
     save_state: Annotated[Path | None, typer.Option(help="Save what was learned, to continue from.")] = None,

@@ -68,12 +68,11 @@ class Detector:
 
     def update_many(self, frame: Any) -> list[Alert]:
         """Take the rows of a Polars, pandas or Arrow table, in the order given."""
-        from streamdetect.formats.frames import frame_readings
+        return self._many(frame, scores=False).alerts
 
-        outcome = self.process(frame_readings(frame, self.settings, self._progress))
-        if late := sum(reason == "late" for _, reason in outcome.rejected):
-            warnings.warn(f"{late} rows came too late to be used; sort by time, or set lateness", stacklevel=2)
-        return outcome.alerts
+    def score_many(self, frame: Any) -> Outcome:
+        """As `update_many`. The outcome has the `alerts`, and in `scores.table()` every channel's value and band."""
+        return self._many(frame, scores=True)
 
     def process(self, readings: Readings, *, scores: Wanted = False) -> Outcome:
         """Take a batch in order of arrival, and report on it in full."""
@@ -172,6 +171,14 @@ class Detector:
     def _snapshot(self, names: set[str] | None = None) -> snapshot.Snapshot:
         store = self._engine.store
         return snapshot.take(store, [slot for name, slot in store.slots.items() if names is None or name in names])
+
+    def _many(self, frame: Any, *, scores: bool) -> Outcome:
+        from streamdetect.formats.frames import frame_readings
+
+        outcome = self.process(frame_readings(frame, self.settings, self._progress), scores=scores)
+        if late := sum(reason == "late" for _, reason in outcome.rejected):
+            warnings.warn(f"{late} rows came too late to be used; sort by time, or set lateness", stacklevel=3)
+        return outcome
 
     def _one(self, sensor: str, timestamp: Timestamp, values: Mapping[str, Any], task: int) -> Outcome | None:
         time, naive = read_time(timestamp, self.settings.input)

@@ -31,15 +31,22 @@ class Scores:
         self._details.extend(details)
         self._sensors, self._channels = store.names, store.compiled.names  # these lists only ever grow
 
+    def table(self) -> "pl.DataFrame":
+        """A row for each channel of each reading: the reading's probability, and the channel's value and band."""
+        import polars as pl
+
+        steps, cells = self._steps.used, self._cells.used
+        own = {
+            "channel_probability": 10 ** -probability.scores(cells["strength"], steps["width"][cells["step"]]),
+            "most_unusual": steps["lead"][cells["step"]] == np.arange(len(cells)),
+        }
+        return pl.DataFrame(self._verdicts(cells["step"]) | self._bands(slice(None)) | own, nan_to_null=True)
+
     def by_reading(self) -> "pl.DataFrame":
         """The sensor's probability, with the value and band of its most unusual channel."""
         import polars as pl
 
-        steps = self._steps.used
-        score = probability.scores(steps["strength"], steps["width"])
-        verdicts = {"probability": 10**-score, "score": score}
-        flags = {name: steps[name] for name in ("learning", "in_incident")}
-        return pl.DataFrame(self._where(slice(None)) | verdicts | flags | self._bands(steps["lead"]), nan_to_null=True)
+        return pl.DataFrame(self._verdicts(slice(None)) | self._bands(self._steps.used["lead"]), nan_to_null=True)
 
     def by_channel(self) -> "pl.DataFrame":
         """Each channel's band and probability; with `scores="views"`, each view's probability `p_` and feature `f_`."""
@@ -52,6 +59,12 @@ class Scores:
             columns[f"p_{view}"] = 10 ** -probability.scores(details["strength"][:, index], widths)
             columns[f"f_{view}"] = details["feature"][:, index]
         return pl.DataFrame(self._where(cells["step"]) | self._bands(slice(None)) | columns, nan_to_null=True)
+
+    def _verdicts(self, rows: Any) -> dict[str, Any]:
+        steps = self._steps.used
+        score = probability.scores(steps["strength"], steps["width"])[rows]
+        flags = {name: steps[name][rows] for name in ("learning", "in_incident")}
+        return self._where(rows) | {"probability": 10**-score, "score": score} | flags
 
     def _where(self, rows: Any) -> dict[str, Any]:
         import polars as pl

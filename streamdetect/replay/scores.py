@@ -1,4 +1,4 @@
-"""Each reading's score, written as CSV or Parquet while the replay goes on."""
+"""The scores of every channel, written as CSV or Parquet while the replay goes on."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ def writing_scores(file: BinaryIO, *, parquet: bool) -> Iterator[Callable[["Scor
         def add(scores: "Scores") -> None:
             while pending:
                 pending.pop().result()
-            pending.append(writer.submit(lambda: write(scores.by_reading())))
+            pending.append(writer.submit(lambda: write(scores.table())))
 
         yield add
         for last in pending:

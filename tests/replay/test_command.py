@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from streamdetect import cli
+from streamdetect import Detector, cli
 
 START, ROWS, SPIKE = 1772366400, 900, 600
 COMMAND = [sys.executable, "-m", "streamdetect"]
@@ -73,6 +73,29 @@ def test_alerts_go_to_standard_output_and_every_output_is_written(run, tmp_path)
     ):
         assert said in done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_scores_hold_every_channel_and_python_gives_the_same(run, tmp_path):
+    wide = table().with_columns(flow=table(seed=1)["heat"].reverse() * 10)
+    wide[10, "flow"] = None
+    wide.write_csv(tmp_path / "a.csv")
+    run("a.csv", "--scores", "s.parquet")
+    scores = pl.read_parquet(tmp_path / "s.parquet")
+    first_release = "sensor timestamp probability score learning in_incident channel value expected low high"
+    assert scores.columns[:11] == first_release.split()
+    for name in ("heat", "flow"):
+        own = scores.filter(channel=name)
+        assert own["value"].to_list() == pytest.approx(wide[name].drop_nulls().to_list())
+        assert own.tail(100).select(pl.col("value").is_between("low", "high").mean()).item() > 0.95
+    readings = scores.filter("most_unusual")
+    assert readings["timestamp"].dt.epoch("s").to_list() == wide["timestamp"].to_list()
+    assert (readings[SPIKE, "channel"], readings[ROWS - 1 - SPIKE, "channel"]) == ("heat", "flow")
+    calm = scores.filter(channel="flow", timestamp=readings[SPIKE, "timestamp"])
+    assert calm["probability"].item() < 1e-20 < calm["channel_probability"].item()
+
+    outcome = Detector().score_many(wide)
+    assert outcome.scores.table().equals(scores)
+    assert outcome.alerts == Detector().update_many(wide) != []
 
 
 def test_standard_input_newest_first_with_parquet_scores(run, tmp_path):
