@@ -23,8 +23,8 @@ from streamdetect.detector.status import Census, SensorStatus, census_of, status
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import ConfigError, InputError, StateError
 from streamdetect.files import replacing
-from streamdetect.formats.times import UNREADABLE, read_time
-from streamdetect.formats.zones import Progress, next_pass, passes
+from streamdetect.formats.times import UNREADABLE
+from streamdetect.formats.zones import Progress, next_pass, passes, time_of
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
@@ -181,7 +181,7 @@ class Detector:
         return outcome
 
     def _one(self, sensor: str, timestamp: Timestamp, values: Mapping[str, Any], task: int) -> Outcome | None:
-        time, naive = read_time(timestamp, self.settings.input)
+        time, naive = time_of(timestamp, self.settings)
         if time == UNREADABLE:
             raise InputError(f"{reprlib.repr(timestamp)} is not a time between the years 1900 and 2200")
         if naive:

@@ -22,6 +22,7 @@ TIME = _names(
     "epoch epochms unixtime unixtimestamp measuredat recordedat observedat sampletime lastchanged lastupdated "
     "createdat receivedat lastseen localtime zeitstempel zeit uhrzeit horodatage heure hora tijd date datum fecha ds"
 )
+START, END = _names("start started begin from von van"), _names("end ended stop to until bis tot")
 SENSOR = _names(
     "sensor sensorid sensorname device deviceid devicename deveui entityid assetid machineid meterid stationid "
     "equipmentid nodeid varname"
@@ -35,13 +36,16 @@ CHANNEL = _names("channel channelname field metric metricname variable parameter
 VALUE = _names("value val state reading measurevalue varvalue wert valeur valor")
 LABEL = _names("label labels anomaly isanomaly anomalous anomalylabel isoutlier groundtruth changepoint")
 ROW_NUMBER = _names("# row rowid rownumber rownum record recordnumber entryid unnamed0 indexlevel0")
+SERIAL = _names("serial serialnumber serialno serialnr serialnum seriennummer imei iccid sequencenumber seqno seqnum")
 # Beside a name/value pair, these describe the value and are not measurements.
 ABOUT_VALUE = _names(
     "quality qualitycode qualitydetail opcquality validity dataintegrity status statuscode vvalue table id unit units"
 )
 
 _OF_TIME = re.compile(r"time|date|datum|stamp|epoch|clock|(?:^|[\W_])(?:ts|at)$", re.IGNORECASE)
-_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:(?:item|tag|numeric)?id|name|serial(?:.?number)?|mac|eui)$)|[a-z]I[dD]$")
+_IDENTIFIER = re.compile(
+    r"(?i:(?:^|[\W_])(?:(?:item|tag|numeric)?id|name|serial(?:.?(?:number|num|no|nr))?|s/?n|mac|eui|ean)$)|[a-z]I[dD]$"
+)
 
 
 @lru_cache(maxsize=4_096)
@@ -63,8 +67,24 @@ def speaks_of_time(name: str) -> bool:
     return bool(_OF_TIME.search(name))
 
 
+def with_word(names: Iterable[str], among: Sequence[str]) -> list[str]:
+    """The names that have one of these words, as `StartTime` and `valid_from` do."""
+    return [name for name in names if any(word in among for word in words(name))]
+
+
+def words(name: str) -> list[str]:
+    """Letters only, in lower case. `starttime` is two words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?=time|date))", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
 def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.search(name))
+
+
+def is_serial(name: str) -> bool:
+    """Beyond doubt by its name alone, as `SN` and `Id` are not: they may be tin, or a motor's current."""
+    return _bare(name.rstrip(".").rpartition(".")[2], False) in SERIAL
 
 
 def is_default_form(names: Collection[str]) -> bool:
@@ -93,7 +113,7 @@ def fitting(settings: InputSettings, names: Collection[str]) -> InputSettings:
         not nested or any(find(names, pattern) for pattern in nested)
     ):
         return settings
-    return InputSettings.model_construct(exclude=settings.exclude)
+    return InputSettings.model_construct(exclude=settings.exclude, local_zones=settings.local_zones)
 
 
 def channels(settings: InputSettings, names: Collection[str], taken: Collection[str]) -> dict[str, str]:
@@ -111,7 +131,8 @@ def channels(settings: InputSettings, names: Collection[str], taken: Collection[
                 free.remove(field)
                 chosen[field if field[prefix:] in chosen else field[prefix:]] = field
     else:
-        chosen = {name: name for name in sorted(free.difference(usual(free, LABEL + ROW_NUMBER)))}
+        free -= {*usual(free, LABEL + ROW_NUMBER), *(name for name in free if is_serial(name))}
+        chosen = {name: name for name in sorted(free)}
     # One order, whatever the source's, so that neither key order nor column order can change a result.
     return dict(sorted((tidy(name), field) for name, field in chosen.items()))
 

@@ -13,7 +13,7 @@ from streamdetect.formats.rows import combine, runs, with_distinct_names
 from streamdetect.formats.tables.layout import find_layout
 from streamdetect.formats.tables.reader import TableReader
 from streamdetect.formats.tables.table import flat
-from streamdetect.formats.zones import Progress, Zones, by_progress
+from streamdetect.formats.zones import Progress, Zones, by_progress, input_settings
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
@@ -26,7 +26,7 @@ def frame_readings(frame: Any, settings: Settings, progress: Callable[[str], Pro
     table = flat(_as_polars(frame))
     if table.is_empty():
         return Readings.from_table([], np.empty(0), np.empty(0), [], np.empty(0))
-    layout = find_layout(table, settings.input, [], label=None, whole=False)
+    layout = find_layout(table, input_settings(settings), [], label=None, whole=False)
     if not layout.sensor:
         raise InputError(f"no column names the sensor, among {listed(table.columns)}; add one called 'sensor'")
     reader = TableReader(layout, "", [])

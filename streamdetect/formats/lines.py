@@ -29,6 +29,7 @@ from streamdetect.settings.input import InputSettings
 MAX_JSON_DOCUMENT = 2**30
 
 _NOT_DATA = (b"#", b"//", b"```")
+_PARTIAL = re.compile(rb'"(?:p|isP)artial"\s*:\s*true')
 _SAMPLE, _SAMPLE_FIELDS = 5_000, 200
 
 
@@ -44,7 +45,7 @@ def read_documents(
 ) -> Iterator[Rows]:
     """Each document is read as a message is. `sensor` is the name to use if no field has one."""
     settings = settings.model_copy(update={"max_message_bytes": MAX_JSON_DOCUMENT})
-    batches = (batch for batch in _messages(blocks, first) if batch[1])
+    batches = (batch for batch in messages_in(blocks, first) if batch[1])
     if (opening := next(batches, None)) is None:
         return
     reader, context, messages = PayloadReader(settings, label), Context(default_sensor=sensor), opening[1]
@@ -52,10 +53,14 @@ def read_documents(
     reader = PayloadReader(surveyed, label)
     # One document may stamp and count itself, which looks like a reading beside the series that it holds.
     nothing = len(reader.read(messages[:_SAMPLE], context).origin) <= (len(messages) == 1)
-    if nothing and not settings.records and len(_unfolded(messages[:1])):
+    if nothing and not settings.records and len(_unfolded(messages[:1], settings)):
         everything = [message for _, messages in chain([opening], batches) for message in messages]
-        yield from read_table(Table(iter([_unfolded(everything)])), settings, sensor, label, notes)
+        if _PARTIAL.search(everything[-1]):
+            notes.append(Caution('it is marked "partial": the server left rows out, so ask it for less at a time'))
+        yield from read_table(Table(iter([_unfolded(everything, settings)])), settings, sensor, label, notes)
         return
+    if len(reader.read(messages[:_SAMPLE], Context()).origin):  # where some name their sensor, all should
+        context = Context()
     roles, channels = None, dict[str, None]()
     for numbers, messages in chain([opening], batches):
         rows = reader.read(messages, context)
@@ -73,9 +78,9 @@ def read_documents(
             notes.append(Caution(f"left out for holding no numbers: {listed(unused)}"))
 
 
-def _unfolded(messages: list[bytes]) -> pl.DataFrame:
+def _unfolded(messages: list[bytes], settings: InputSettings) -> pl.DataFrame:
     try:
-        return as_table(list(map(documents.parse_json, messages)))
+        return as_table(list(map(documents.parse_json, messages)), settings.columns)
     except Unusable:
         if len(messages) > 1:
             raise
@@ -116,7 +121,7 @@ def _surveyed(
     return settings.model_copy(update=found | spelled)
 
 
-def _messages(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:
+def messages_in(blocks: Iterator[bytes], first: bytes) -> Iterator[tuple[list[int] | range, list[bytes]]]:
     """Batches of messages, with the number of each one's line or item."""
     if first.startswith(b"[") or (first.startswith(b"{") and not first.rstrip(b",").endswith(b"}")):
         whole = bytearray()

@@ -12,7 +12,7 @@ from streamdetect.formats.payloads.collector import Context, Headers
 from streamdetect.formats.payloads.reader import PayloadReader
 from streamdetect.formats.reasons import RegistryUnavailable, Rejection
 from streamdetect.formats.rows import combine, with_distinct_names, without_missing
-from streamdetect.formats.zones import Zones
+from streamdetect.formats.zones import Zones, input_settings
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 
@@ -30,7 +30,7 @@ class Decoded:
 
 class MessageDecoder:
     def __init__(self, settings: Settings) -> None:
-        self._reader = PayloadReader(settings.input)
+        self._reader = PayloadReader(input_settings(settings))
         self._zones = Zones(settings)
         framed = bool(settings.input.schema_registry or settings.input.avro_schema)
         self.needs_headers = framed or any(part.startswith("$header.") for part in settings.input.sensor)

@@ -14,7 +14,7 @@ from streamdetect.formats.history import History
 from streamdetect.formats.reasons import Caution, advice, listed, meaning, one_sensor, quoted
 from streamdetect.formats.rows import Rows, combine_neighbours, concatenate, in_batches, is_newest_first, renumber
 from streamdetect.formats.sources import Source
-from streamdetect.formats.zones import Zones
+from streamdetect.formats.zones import Zones, input_settings
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
 from streamdetect.settings.unmatched import unmatched_notice
@@ -43,7 +43,8 @@ class Recording:
         self._settings, self._as_arrived = settings, as_arrived
         self._only = fields.tidy(sensor) if sensor else None
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        self._sources = [Source(os.fspath(path), settings.input, self._only, label) for path in paths]
+        section = input_settings(settings)
+        self._sources = [Source(os.fspath(path), section, self._only, label) for path in paths]
         self._readings, self._labels = History(keep_order=as_arrived), History(keep_order=as_arrived)
         self._sensors: dict[str, int] = {}
         self._channels: dict[str, int] = {}

@@ -6,10 +6,10 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import charset_normalizer
 import polars as pl
@@ -19,8 +19,9 @@ from streamdetect.formats.lines import MAX_JSON_DOCUMENT, first_document, read_d
 from streamdetect.formats.reasons import Caution, Unusable
 from streamdetect.formats.rows import Rows
 from streamdetect.formats.tables.delimited import delimited_tables
+from streamdetect.formats.tables.layout import require_readings
 from streamdetect.formats.tables.reader import read_table
-from streamdetect.formats.tables.table import Table, parquet_table
+from streamdetect.formats.tables.table import Check, Table, parquet_table
 from streamdetect.settings.input import InputSettings
 
 STANDARD_INPUT = "-"
@@ -33,6 +34,11 @@ _PACKED_TEXT = re.compile(rb"(?i)\.(csv|tsv|txt|json|parquet)")  # the name of a
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD = 2**18
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|json|jsonl|ndjson|lp|line|parquet|pq|xlsx|xls|ods))?(\.gz)?$", re.I)
+
+
+class Documents(NamedTuple):
+    blocks: Iterator[bytes]
+    first: bytes  # the first line that holds anything
 
 
 def encoding_of(text: bytes) -> str | None:
@@ -49,6 +55,17 @@ class Source:
         self.notes: list[str] = []
 
     def rows(self) -> Iterator[Rows]:
+        how = self._settings, self.sensor, self._label, self.notes
+        with self.opened(require_readings) as contents:
+            if isinstance(contents, Documents):
+                yield from read_documents(contents.blocks, contents.first, *how)
+            else:
+                for table in contents:
+                    yield from read_table(table, *how)
+
+    @contextmanager
+    def opened(self, check: Check) -> Iterator[Documents | Iterable[Table]]:
+        """What the file holds. Any fault in reading that is told with the file's name."""
         try:
             with ExitStack() as stack:
                 named = self._path != STANDARD_INPUT
@@ -57,33 +74,27 @@ class Source:
                 stream = io.BufferedReader(file, _HEAD)  # a second buffer, so that a look ahead waits for a pipe
                 if stream.peek(2)[:2] == b"\x1f\x8b":
                     stream, on_disk = io.BufferedReader(gzip.GzipFile(fileobj=stream), _HEAD), False
-                yield from self._rows_in(stream, on_disk)
+                yield self._contents(stream, on_disk, check)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from None
         except (InputError, Unusable) as error:
             raise InputError(f"{self.name}: {error}") from None
 
-    def _rows_in(self, stream: "io.BufferedReader", on_disk: bool) -> Iterator[Rows]:
+    def _contents(self, stream: "io.BufferedReader", on_disk: bool, check: Check) -> Documents | Iterable[Table]:
         head = stream.peek(_HEAD)
         if _ARCHIVE.match(head) or (head.startswith(b"PK\x03\x04") and _PACKED_TEXT.search(head[:300])):
             raise InputError("it is an archive, and only gzip is unpacked; unpack it first")
-        tables: Iterable[Table]
         if head.startswith(b"PAR1"):
-            tables = [parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))]
-        elif head.startswith(_WORKBOOKS):
+            return [parquet_table(pl.scan_parquet(Path(self._path) if on_disk else stream.read(), glob=False))]
+        if head.startswith(_WORKBOOKS):
             from streamdetect.formats.tables.workbook import workbook_table
 
-            tables = [workbook_table(stream.read(), self._settings, self.notes)]
-        else:
-            blocks = self._blocks(stream, head)
-            first = next(blocks, b"")
-            blocks = chain([first], blocks)
-            if line := first_document(first):
-                yield from read_documents(blocks, line, self._settings, self.sensor, self._label, self.notes)
-                return
-            tables = delimited_tables(blocks, self._settings, self.notes)
-        for table in tables:
-            yield from read_table(table, self._settings, self.sensor, self._label, self.notes)
+            return [workbook_table(stream.read(), self._settings, self.notes, check)]
+        blocks = self._blocks(stream, head)
+        first = next(blocks, b"")
+        blocks = chain([first], blocks)
+        line = first_document(first)
+        return Documents(blocks, line) if line else delimited_tables(blocks, self._settings, self.notes)
 
     def _blocks(self, stream: IO[bytes], head: bytes) -> Iterator[bytes]:
         """Whole lines of UTF-8, each ended by a line feed alone."""

@@ -36,7 +36,7 @@ SPELLED = re.compile(
     rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|[a-z]{{3,9}})[-/. 年년] ?(?P<b>\d\d?|[a-z]{{3,9}})[-/., 月월] ?"
     rf"(?P<c>\d{{4}}|\d\d?)[.日일]?(?:(?:[T_:]|,?\s+(?:at |[@-] )?){CLOCK}"
     rf" ?(?:(?:UTC|GMT)?{OFFSET}(?: [a-z]+| \(.*\)|\[.*\])?|(?P<zone>Z|UTC|[a-z]{{2,3}}T)(?:\[UTC\])?)?"
-    r"(?: - \d.*)?)?",  # an interval stands for its start
+    r"(?:\s(?:[-\u2013]|to)\s\d.*)?)?",  # an interval stands for its start
     re.IGNORECASE,
 )
 # The time of day before the date, or before its year as in C's `ctime`.
@@ -131,8 +131,11 @@ def date_in(spelled: re.Match[str], order: DateOrder) -> datetime | None:
         return None
 
 
-def offset_of(text: str) -> int:
-    """`+02:00`, `+0200` or `+2` in microseconds."""
+def zone_in(spelled: re.Match[str], settings: InputSettings) -> int | None:
+    """`+02:00`, `+0200`, `+2` or `CEST` in microseconds, or None where the sensor's own time is meant."""
+    if not (text := spelled["offset"]):
+        zone = (spelled["zone"] or "").upper()
+        return ZONES[zone] * HOUR if zone in ZONES and zone not in settings.local_zones else None
     digits = text[1:].replace(":", "")
     hours, minutes = (digits, "0") if len(digits) <= 2 else (digits[:-2], digits[-2:])
     return (int(hours) * HOUR + int(minutes) * MINUTE) * (-1 if text[0] == "-" else 1)
@@ -168,14 +171,14 @@ def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None
                 return datetime.fromisoformat(text)
             except ValueError:
                 pass
-        return _from_spelling(text, settings.date_order)
+        return _from_spelling(text, settings)
     except (OverflowError, KeyError):
         return None
 
 
-def _from_spelling(text: str, date_order: DateOrder | None) -> datetime | None:
+def _from_spelling(text: str, settings: InputSettings) -> datetime | None:
     spelled = spelling(text)
-    order = spelled and (fixed_order(spelled) or date_order)
+    order = spelled and (fixed_order(spelled) or settings.date_order)
     if not spelled or not order or not (midnight := date_in(spelled, order)):
         return None
     hour, minute, second = (int(spelled[part] or 0) for part in "HMS")
@@ -184,10 +187,9 @@ def _from_spelling(text: str, date_order: DateOrder | None) -> datetime | None:
     if (hour, minute, second) > (24, 0, 0) or minute > 59 or second > 60:
         return None
     micros = hour * HOUR + minute * MINUTE + second * SECOND + int((spelled["f"] or ".")[1:7].ljust(6, "0"))
-    if spelled["offset"] or (zone := (spelled["zone"] or "").upper()) in ZONES:
-        micros -= offset_of(spelled["offset"]) if spelled["offset"] else ZONES[zone] * HOUR
-        midnight = midnight.replace(tzinfo=UTC)
-    return midnight + timedelta(microseconds=micros)
+    if (offset := zone_in(spelled, settings)) is None:
+        return midnight + timedelta(microseconds=micros)
+    return midnight.replace(tzinfo=UTC) + timedelta(microseconds=micros - offset)
 
 
 def _uniform_iso(texts: Sequence[str]) -> Times | None:

@@ -7,16 +7,17 @@ A time that the clocks skipped is read with the offset from before the change.
 
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdetect.formats.times import DAY, EPOCH, HOUR, MICROSECOND, MINUTE
+from streamdetect.formats.times import DAY, EPOCH, HOUR, MICROSECOND, MINUTE, ZONES, read_time
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
+from streamdetect.settings.input import InputSettings
 
 _QUARTER = 15 * MINUTE  # clocks change on a quarter of an hour
 
@@ -72,6 +73,21 @@ class Zones:
             early[rows] -= offsets[quarter, 0]
             late[rows] -= offsets[quarter, 1]
         return early, np.maximum(early, late)
+
+
+def input_settings(settings: Settings) -> InputSettings:
+    """With the abbreviations that a configured timezone uses in its own sense: Manila's PST is not California's."""
+    zones = {ZoneInfo(table.timezone) for table in (settings.defaults, *settings.sensors.values())}
+    seasons = [datetime(2025, month, 1, tzinfo=zone) for zone in zones for month in (1, 7)]
+    own = {name for at in seasons if (name := at.tzname()) in ZONES and at.utcoffset() != timedelta(hours=ZONES[name])}
+    local = {*own, *map(str.upper, settings.input.local_zones)}
+    return settings.input.model_copy(update={"local_zones": tuple(sorted(local))})
+
+
+def time_of(value: object, settings: Settings) -> tuple[int, bool]:
+    """One time, and whether it is naive. Only one that may hold an abbreviation pays for a look at the timezones."""
+    abbreviated = type(value) is str and "T " in f"{value} ".upper()
+    return read_time(value, input_settings(settings) if abbreviated else settings.input)
 
 
 def passes(zone: str, wall: int) -> tuple[int, int]:

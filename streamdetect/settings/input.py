@@ -52,6 +52,8 @@ class InputSettings(Section):
     """The unit of times that are numbers. `"auto"` tells by their size; `"excel"` is a spreadsheet's days."""
     date_order: DateOrder | None = None
     """The order of day, month and year in dates such as `01/02/03`."""
+    local_zones: Names = ()
+    """Abbreviations in times that mean the sensor's own `timezone`, as `"BST"` does in Bangladesh."""
     channels: Names | dict[Name, Name] = ()
     """The fields to watch, as names or patterns (`"fields.*"` drops its prefix from the channels' names), or as a
     table from channel name to field. By default every other numeric field."""

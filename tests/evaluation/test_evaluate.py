@@ -1,5 +1,7 @@
+import gzip
 import json
 import sys
+from datetime import date, datetime
 
 import polars as pl
 import pytest
@@ -9,6 +11,7 @@ from streamdetect.detector import VIEWS
 from streamdetect.evaluation.windows import read_windows
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import START, STEP, noise
+from tests.formats.reading import workbook
 
 # One spike is labelled and one is not, and nothing happens in the second labelled event.
 PUMP = noise(3_000, spikes={1_000: 40, 2_500: -300}, labelled=[1_000, *range(1_800, 1_811)])
@@ -73,6 +76,33 @@ def test_windows_are_read_as_people_save_them(tmp_path, encoding, row):
     assert windows.rows() == [("Kühler", START * 10**6, (START + 1) * 10**6)]
 
 
+LEAK = datetime(2026, 3, 14, 18, 30), datetime(2026, 3, 14, 19, 30)
+LEAK_SAVED = {
+    "day first": b"start,end,sensor\n14/03/2026 18:30,14/03/2026 19:30,pump",
+    "month first": b"Sensor,Start Time,End Time\npump,3/14/26 6:30 PM,3/14/26 7:30 PM",
+    "under a title": b"Faults of March\n\nFrom;To\n14.03.2026 18:30;14.03.2026 19:30\n;\n# checked",
+    "dates and times apart": b"start date,start time,end date,end time\n2026-03-14,18:30,2026-03-14,19:30",
+    "one date for both": b"date,from,to\n2026-03-14,18:30,19:30",
+    "a zone in the header": b"start (UTC+01:00),end (UTC+01:00)\n2026-03-14 19:30,2026-03-14 20:30",
+    "compact and gzipped": gzip.compress(b"start,end\n202603141830,202603141930"),
+    "json lines": b'{"start": "14/03/2026 18:30", "end": "14/03/2026 19:30"}\n',
+    "xlsx": workbook([["Notes"], ["None"]], [["start", "end"], LEAK]),
+}
+
+
+@pytest.mark.parametrize("way", LEAK_SAVED)
+def test_windows_take_the_spellings_of_recordings(tmp_path, way):
+    (tmp_path / "windows").write_bytes(LEAK_SAVED[way])
+    windows = read_windows(tmp_path / "windows", ["pump"], Settings())
+    assert windows.cast({"start": pl.Datetime, "end": pl.Datetime}).rows() == [("pump", *LEAK)]
+
+
+def test_a_spreadsheets_date_is_the_whole_day(tmp_path):
+    (tmp_path / "windows").write_bytes(workbook([["start", "end"], [date(2026, 3, 14)] * 2]))
+    windows = read_windows(tmp_path / "windows", ["pump"], Settings())
+    assert (windows["end"] - windows["start"]).to_list() == [86_400 * 10**6 - 1]
+
+
 def test_a_date_in_the_recordings_own_format_is_the_whole_day(tmp_path):
     (tmp_path / "windows").write_text(f"start,end\n2026 001,2026 001\n{START},{START}")
     windows = read_windows(tmp_path / "windows", ["pump"], Settings.model_validate({"input": {"time_format": "%Y %j"}}))
@@ -102,14 +132,14 @@ def test_silence_is_scored_only_against_a_window_without_readings(saved, tmp_pat
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no windows"),
-        ("2026-01-01,2026-01-02\n2026-01-03,2026-01-04", "must name the columns"),
+        ("start,end", "no windows"),
+        ("2026-01-01,2026-01-02\n2026-01-03,2026-01-04", "no header row"),
         ("start,end\n01/02/2026 10:00,01/02/2026 11:00", "date_order"),
         ("start,end\n2026-01-01 10:00", "cannot be read as a time"),
         ("start,end\n2026-01-02 10:00,2026-01-01 10:00", "ends before"),
         ("sensor,start,end\nfan,2026-01-01,2026-01-02", "'fan'"),
         ("start,end\n2020-01-01,2020-01-02", "outside the time"),
-        ('{"pump": 3}', "Expected `array`"),
+        ('{"pump": 3}', "must name the columns"),
     ],
 )
 def test_bad_windows_are_refused_with_the_cause(saved, tmp_path, text, cause):

@@ -1,6 +1,9 @@
 """Readings as plain values that a test can compare."""
 
+import io
 from datetime import UTC, datetime, timedelta
+
+import xlsxwriter
 
 from streamdetect.formats.messages import MessageDecoder
 from streamdetect.formats.recordings import Recording
@@ -44,3 +47,13 @@ def recording_of(folder, content, using=None, name="probe.csv", **options):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return Recording([path], using or settings(), **options)
+
+
+def workbook(*sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yyyy hh:mm", "remove_timezone": True}) as book:
+        for cells in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(cells):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()

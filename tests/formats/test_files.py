@@ -8,12 +8,11 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
 from streamdetect.formats.recordings import Recording
-from tests.formats.reading import NOON, recorded, recording_of, settings
+from tests.formats.reading import NOON, recorded, recording_of, settings, workbook
 
 CLEAN = [
     (sensor, NOON + timedelta(hours=9 * step), {"heat": 20.25 + step, "power": 1500.5 - 40 * step})
@@ -33,16 +32,6 @@ def rows(template, header=HEADER, readings=CLEAN):
 
 def binary(write):
     write(buffer := io.BytesIO())
-    return buffer.getvalue()
-
-
-def workbook(*sheets):
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yyyy hh:mm", "remove_timezone": True}) as book:
-        for cells in sheets:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(cells):
-                sheet.write_row(number, 0, row)
     return buffer.getvalue()
 
 
@@ -108,6 +97,12 @@ SAVED = {
     "long preamble": "# made by a logger, v2\n" * 30 + CSV,
     "start and end": rows(ROW + ",{t:%F} 23:59", "sensor,Start,heat,power,End"),
     "date and an unusual clock": rows("{s},{t:%F},{t:%H:%M},23:59,{heat},{power}", "sensor,DATE,START,END,heat,power"),
+    "both ends in two parts": rows(
+        "{t:%d-%m-%Y,%H:%M},{t:%d-%m-%Y},23:59,{s},{heat},{power}", "From day,From hh,To day,To hh,sensor,heat,power"
+    ),
+    "periods": rows("{s},{t:%F %T}\xa0to {t:%F} 23:59:00,{heat},{power}", "sensor,period,heat,power"),
+    "serial numbers": rows(ROW + ",4711", f"{HEADER},Serial No."),
+    "json lines, serial numbers": JSONL.replace('"ts"', '"meter": {"serialNumber": "4711"}, "timestamp"'),
     "time in parts": rows(
         "{s},{t.year},{t.month},{t.day},{t.hour},{heat},{power}", "sensor,year,month,day,hour,heat,power"
     ),
@@ -188,6 +183,9 @@ def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
         ("NodeId,SourceTimestamp,Value,StatusCode\nns=2;s=a,2026-03-01T12:00:00Z,1,0", "ns=2;s=a", {"Value": 1}),
         (PROMETHEUS, "up/web-1", {"value": 1}),
         ('[{"target": "a.b", "datapoints": [[1, 1772366400]]}]', "a.b", {"value": 1}),
+        ('[{"target": "a", "tags": {"name": "a"}, "datapoints": [[2.1e9, 1772366400]]}]', "a", {"value": 2.1e9}),
+        (PROMETHEUS.replace('"1"', '"2100000000"'), "up/web-1", {"value": 2.1e9}),
+        (workbook([["time", "sensor", "mbar"], [NOON, "007", 2.25e-10]]), "007", {"mbar": 2.25e-10}),
         (
             '{"a": [{"ts": 1772366400000, "value": "1"}], "b": [{"ts": 1772366400000, "value": "2"}]}',
             "probe",
@@ -196,6 +194,7 @@ def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
         ('{"a": {"1772366400000": 1}, "b": {"1772366400000": 2}}', "probe", {"a": 1, "b": 2}),
         ('{"topic": "hall/t", "payload": 1, "_msgid": "a", "timestamp": 1772366400000}', "hall/t", {"payload": 1}),
     ],
+    ids=lambda value: "xlsx" if isinstance(value, bytes) else None,
 )
 def test_exports_of_other_tools(tmp_path, text, sensor, values):
     assert recorded(recording_of(tmp_path, text)) == [(sensor, NOON, values)]
@@ -237,6 +236,7 @@ def test_a_doubtful_file_names_the_setting_that_then_reads_it(tmp_path, content,
         ("time,v\n46082.5,1\n", 'time_unit = "excel" or "s"'),
         ('time,v\n1772366400,1\n1772366460,"2\n1772366520,3\n', "quotes in row 3"),
         ("time,a,b\n1772366400,1,2\ntime,b,a\n1772366460,2,1\n", "row 3 starts a table with other columns"),
+        ("time in,a\n" + "2026-03-01,1\n" * 3 + "time out,b\n2026-03-01,2\n", "row 5 starts a table with other"),
         (gzip.compress(CSV.encode())[:-30], "ended before"),
         (bz2.compress(CSV.encode()), "unpack it first"),
         (SAVED["parquet"][:-30], "Parquet"),
@@ -356,3 +356,54 @@ def test_labels_follow_their_rows(tmp_path):
     recording = recording_of(tmp_path, '{"time": 1772366400, "v": 1, "anomaly": true}')
     assert (recording.labels().rows(), recorded(recording)) == ([("probe", NOON, 1)], [("probe", NOON, {"v": 1})])
     assert recording_of(tmp_path, CSV).labels() is None
+
+
+def test_a_files_name_does_not_stand_in_where_other_records_name_their_sensor(tmp_path):
+    recording = recording_of(tmp_path, '{"ts": 1772366400, "heat": 1}\n' + JSONL)
+    assert (recorded(recording), recording.rejected) == (CLEAN, {"no_sensor": 1})
+
+
+def test_a_stray_cell_is_named_before_it_takes_all_memory(tmp_path):
+    content = workbook(SHEET, [["note"], *[[]] * 999_998, [*[None] * 16_383, "x"]])
+    with pytest.raises(InputError, match="'Sheet2' reaches to cell XFD1000000"):
+        recorded(recording_of(tmp_path, content))
+    assert recorded(recording_of(tmp_path, content, settings(sheet="Sheet1"))) == CLEAN
+
+
+def test_a_date_that_is_set_as_the_time_keeps_its_time_of_day(tmp_path):
+    text = rows("{s},{t:%F,%H:%M},{heat},{power}", "sensor,a,b,heat,power")
+    assert recorded(recording_of(tmp_path, text, settings(time="a"))) == CLEAN
+    assert recorded(recording_of(tmp_path, text, settings(time="a", exclude="b")))[0][1] == NOON.replace(hour=0)
+
+
+def test_a_pair_of_which_either_half_may_be_the_time_is_not_guessed(tmp_path):
+    text = '{"bytes": [[2100000000, 1772366400], [2100004096, 1772366460]]}'
+    with pytest.raises(InputError, match=r"either half.*set columns"):
+        recorded(recording_of(tmp_path, text))
+    assert recorded(recording_of(tmp_path, text, settings(columns=["value", "time"])))[0][1] == NOON
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([{"a": "1", "b": "1", "c": "2"}, {"a": "1", "b": "2", "c": "2"}], {"1/1/2", "1/2/2"}),
+        ([{"disk": "0"}, {"cpu": "0"}], {"disk=0", "cpu=0"}),
+    ],
+)
+def test_series_with_different_labels_are_different_sensors(tmp_path, labels, names):
+    text = json.dumps({"result": [{"metric": each, "values": [[1772366400, "1"]]} for each in labels]})
+    assert {sensor for sensor, _, _ in recorded(recording_of(tmp_path, text))} == names
+
+
+@pytest.mark.parametrize("partial", [True, False])
+def test_an_answer_that_the_server_cut_short_is_pointed_out(tmp_path, partial):
+    series = {"name": "cpu", "columns": ["time", "v"], "values": [["2026-03-01T12:00:00Z", 1]], "partial": partial}
+    recording = recording_of(tmp_path, json.dumps({"results": [{"series": [series]}]}))
+    assert recorded(recording) == [("cpu", NOON, {"v": 1})]
+    assert any("left rows out" in choice for choice in recording.choices) == partial
+
+
+def test_nanoseconds_beside_a_value_belong_to_its_time(tmp_path):
+    records = [{"itemid": "7", "clock": str(1772366400 + n), "value": "1.5", "ns": "250000000"} for n in range(3)]
+    first = recorded(recording_of(tmp_path, json.dumps({"result": records})))[0]
+    assert first[1:] == (NOON + timedelta(seconds=0.25), {"value": 1.5})

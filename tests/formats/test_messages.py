@@ -140,6 +140,12 @@ def test_a_message_and_a_table_read_a_number_alike(tmp_path, text, decimal, numb
     assert recorded(recording_of(tmp_path, f"time;v\n{EPOCH};{text}", using))[0][2] == {"v": number}
 
 
+def test_a_serial_number_is_a_channel_only_if_it_is_asked_for():
+    message = '{"v": 1, "serial_number": 4711}'
+    assert plain(decode([message], key=b"a").readings)[0][2] == {"v": 1}
+    assert len(plain(decode([message], settings(channels="*"), key=b"a").readings)[0][2]) == 2
+
+
 def test_a_doubtful_comma_is_not_dropped_in_silence():
     decoded = decode(['{"v": "1,234", "w": 1}'], key=b"a")
     assert (plain(decoded.readings)[0][2], decoded.rejected[0][1]) == ({"w": 1}, "bad_number")

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from streamdetect import Detector
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
 from streamdetect.formats.times import UNREADABLE, read_time, read_times
@@ -100,6 +101,24 @@ def test_each_sensor_has_its_own_zone_and_a_header_may_name_one(tmp_path):
     assert {time for _, time, _ in recorded(recording_of(tmp_path, text, using))} == {NOON}
     text = "sensor,Time (GMT-05:00),v\ntokyo-1,2026-03-01 07:00,1\n"
     assert recorded(recording_of(tmp_path, text, using))[0][1] == NOON
+
+
+@pytest.mark.parametrize(
+    ("spelled", "using"),
+    [
+        ("2026-03-01 20:00 PST", settings("Asia/Manila")),
+        ("2026-03-01 04:00 PST", settings("Europe/Berlin")),
+        ("2026-03-01 18:00 BST", settings("Asia/Dhaka", local_zones="bst")),
+    ],
+)
+def test_an_abbreviation_means_what_the_sensors_zone_means_by_it(tmp_path, spelled, using):
+    assert plain(decode([json.dumps({"time": spelled, "v": 1})], using, key=b"a").readings)[0][1] == NOON
+    for text in (f"time,v\n{spelled},1", f"time ({spelled[-3:]}),v\n{spelled[:-4]},1"):
+        assert recorded(recording_of(tmp_path, text, using))[0][1] == NOON
+    detector = Detector(using)
+    detector.update("a", spelled, {"v": 1})
+    detector.flush()
+    assert detector.sensors()["a"].last == NOON
 
 
 def test_numpy_values_are_times():

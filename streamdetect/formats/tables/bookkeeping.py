@@ -11,7 +11,8 @@ INFLUX_OWN = ("column 1", "result", "table", "_start", "_stop", "_time", "_value
 
 _MAYBE_ROW_NUMBER = ("column1", "index", "idx", "id", "no", "nr", "n", "number", "sample", "scan", "seq", "sequence")
 _CALENDAR = ("year", "month", "week", "day", "weekday", "dayofweek", "dayofyear", "hour", "minute")
-_FRACTION_OF_TIME = ("ms", "msec", "millitm", "millisecond", "milliseconds")
+_MILLISECONDS = ("ms", "msec", "millitm", "millisecond", "milliseconds")
+_NANOSECONDS = ("ns", "nsec", "nanos", "nanosec", "nanoseconds")
 
 
 def counters(sample: pl.DataFrame, rest: list[str]) -> set[str]:
@@ -20,6 +21,7 @@ def counters(sample: pl.DataFrame, rest: list[str]) -> set[str]:
     if len(rest) > 1 and rest[0] == sample.columns[0] and len(sample) >= 10 and _counts_rows(sample[rest[0]]):
         found.add(rest[0])
     found |= {name for name in fields.usual(rest, fields.TIME) if contents.is_epoch(sample[name])}
+    found |= set(filter(fields.is_serial, rest))
     return found | {name for name in rest if fields.speaks_of_time(name) and contents.is_clock(sample[name])}
 
 
@@ -29,11 +31,18 @@ def descriptions(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> set[s
     found |= {name for name in fields.usual(rest, _CALENDAR) if contents.is_whole(sample[name])}
     if layout.value and contents.is_number(sample[layout.value]):
         found |= set(fields.usual(rest, fields.ABOUT_VALUE))
-    if len(layout.time) > 1:
-        found |= set(fields.usual(rest, _FRACTION_OF_TIME))
     if "_time" in layout.time:
         found |= {name for name in rest if name in INFLUX_OWN and name != layout.value}
     return found if any(contents.is_number(sample[name]) for name in rest if name not in found) else set()
+
+
+def fraction(layout: Layout, sample: pl.DataFrame, rest: list[str]) -> tuple[str, int] | None:
+    """The column that holds the part of a second, and its units in a second. Elsewhere, `ms` is a duration."""
+    for usual, units, likely in ((_MILLISECONDS, 10**3, len(layout.time) > 1), (_NANOSECONDS, 10**9, layout.value)):
+        for name in fields.usual(rest, usual) if likely and len(rest) > 1 else ():
+            if contents.is_whole(sample[name]) and sample[name].cast(int, strict=False).is_between(0, units - 1).all():
+                return name, units
+    return None
 
 
 def ignoring(names: list[str]) -> str:

@@ -50,7 +50,7 @@ def _influx_pieces(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
 def _table(blocks: Iterator[bytes], skipped: int, settings: InputSettings, notes: list[str]) -> Table:
     head = next(blocks, b"")
     lines = [line.decode() for line in islice(io.BytesIO(head), 2 * SAMPLE_ROWS)]
-    separator = settings.separator or sniff(lines)
+    separator = settings.separator or _sniff(lines)
     if separator != ",":
         notes.append(f"fields are separated by {_SEPARATORS.get(separator, quoted(separator))}")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -66,12 +66,11 @@ def _table(blocks: Iterator[bytes], skipped: int, settings: InputSettings, notes
     return Table(_frames(body, separator, header.names, skipped + above), skipped + header.first_data_row + 1)
 
 
-def sniff(lines: list[str], header: str = "") -> str:
-    """The separator. Give the `header` if it is known."""
+def _sniff(lines: list[str]) -> str:
     # Lines from the body: titles above it and totals below it are not split like the rest.
     body = [line[:1_000] for line in lines if any(map(str.isdigit, line))]
     # A mark that every sensor's name holds is no separator, and the header shows as much.
-    headers = header or "".join(line for line in lines[:50] if _may_be_header(line))
+    headers = "".join(line for line in lines[:50] if _may_be_header(line))
     marks = "".join(mark for mark in _SEPARATORS if mark in headers or not headers)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
@@ -85,7 +84,10 @@ def _may_be_header(line: str) -> bool:
     names = re.split(r'[\t;|,"]', line)
     if fields.usual((name for name in names if not name[:1].isdigit()), fields.TIME):
         return True
-    return len(names) > 2 and not any(map(str.isdigit, line)) and any(map(fields.speaks_of_time, names))
+    timely = (len(names) > 2 and any(map(fields.speaks_of_time, names))) or (
+        len(names) > 1 and fields.with_word(names, fields.START)
+    )
+    return bool(timely) and not any(map(str.isdigit, line))
 
 
 def _frames(blocks: Iterator[bytes], separator: str, names: list[str], line: int) -> Iterator[pl.DataFrame]:

@@ -114,7 +114,9 @@ def _above_the_data(rows: dict[int, list[str]]) -> int:
     above = [number for number in numbers[:first] if not any(map(_is_time, rows[number]))]
     above = [number for number in above if len(rows[number]) >= _filled(rows[numbers[first]]) - 1]
     if not above:
-        raise InputError('it has no header row; name its columns under [input], as in columns = ["timestamp", "value"]')
+        raise InputError(
+            'it has no header row; add one, or for readings set columns = ["timestamp", "value"] under [input]'
+        )
     names = {number: len(set(rows[number]) - {""}) for number in above}
     best = [number for number in above if names[number] == max(names.values())]
     if len(best) > 1:

@@ -11,7 +11,7 @@ from streamdetect.formats.roles import Names, find_series
 from streamdetect.formats.tables import bookkeeping, contents
 from streamdetect.formats.tables.series import tell_series_apart
 from streamdetect.formats.tables.table import OVERFLOW, Layout
-from streamdetect.formats.tables.time_columns import time_columns
+from streamdetect.formats.tables.time_columns import clock_beside, time_columns
 from streamdetect.settings.input import InputSettings
 
 
@@ -30,6 +30,9 @@ def find_layout(
     table = Names([{name: name for name in names}])
     if not (time := table.given(_columns(fitting.time))):
         time, fitting = time_columns(sample, names, fitting)
+    elif len(time) == 1 and not fitting.time_format:
+        excluded = table.given(fitting.exclude)
+        time += clock_beside(sample, [name for name in names if name not in excluded or name in time], time[0])
     layout = Layout(fitting, time)
     labels = table.given([label]) if label else table.usual(fields.LABEL)
     rest = [name for name in names if name not in time and (name not in labels or (fitting.channels and not label))]
@@ -39,7 +42,9 @@ def find_layout(
     if whole and not fitting.sensor:
         tell_series_apart(layout, sample, [name for name in rest if name not in {*taken, *layout.key, layout.value}])
     if whole and not fitting.channels and not fields.is_default_form(names):
-        taken |= bookkeeping.descriptions(layout, sample, [name for name in rest if name not in {*taken, *layout.key}])
+        free = [name for name in rest if name not in {*taken, *layout.key}]
+        layout.fraction = bookkeeping.fraction(layout, sample, free)
+        taken |= {*bookkeeping.descriptions(layout, sample, free), *(layout.fraction or ())[:1]}
     if layout.channel and not fitting.channels:
         taken |= set(rest) - {layout.value} if fitting.value else set(fields.usual(rest, fields.ABOUT_VALUE))
     layout.channels = fields.channels(fitting, rest, {*taken, *layout.key})
@@ -48,6 +53,12 @@ def find_layout(
         hint = "; check channels under [input]" if fitting.channels else ""
         raise InputError(f"no column is left to be a channel, among {listed(names)}{hint}")
     return layout
+
+
+def require_readings(frame: pl.DataFrame, settings: InputSettings) -> None:
+    layout = find_layout(frame, settings, [], label=None)
+    if not any(contents.is_number(frame[name]) for name in layout.channels.values()):
+        raise InputError("no column holds numbers")
 
 
 def _columns(paths: Iterable[str | None]) -> tuple[str, ...]:

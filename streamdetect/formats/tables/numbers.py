@@ -34,6 +34,18 @@ def _power(unit: str, own: str) -> int | None:
     return None
 
 
+def _shapes(cells: pl.Series) -> pl.Series:
+    """Many numbers are spelled in a few ways."""
+    return cells.str.replace_many(dict.fromkeys("23456789", "1"))
+
+
+def _numbers(cells: pl.Series, mark: str) -> pl.Series:
+    """`number_in` for each cell. It is spared those that are plain but for their decimal mark."""
+    values = cells.str.replace_many({mark: ".", ",."[mark == ","]: "?"}).cast(pl.Float64, strict=False)
+    rest = values.is_null().arg_true()
+    return values.scatter(rest, pl.Series([number_in(cell, mark) for cell in cells[rest]], dtype=pl.Float64))
+
+
 class NumberReader:
     """Reads the columns of one table, frame after frame. A column is numeric from the first frame that shows it."""
 
@@ -113,9 +125,13 @@ class NumberReader:
         return cells
 
     def _learn_mark(self, name: str, cells: pl.Series) -> None:
-        texts = [] if name in self.marks else cells.to_list()
-        shown = Counter(map(shown_mark, texts))
-        if shown["."] != shown[","] and sum(map(bool, map(marks_for, texts))) * 2 >= len(texts) - 4:
+        if name in self.marks:
+            return
+        shown, numbers = Counter[str | None](), 0
+        for shape, count in _shapes(cells).value_counts(name="\0count").iter_rows():
+            shown[shown_mark(shape)] += count
+            numbers += count * bool(marks_for(shape))
+        if shown["."] != shown[","] and numbers * 2 >= len(cells) - 4:
             self.marks[name] = "." if shown["."] > shown[","] else ","
 
     def _mark(self, name: str, cells: pl.Series) -> str:
@@ -130,7 +146,7 @@ class NumberReader:
     def _convert(self, text: pl.Series, counts: pl.DataFrame) -> pl.Series:
         name, cells = text.name, counts["clean"]
         mark = self._mark(name, cells)
-        values, words = pl.Series([number_in(cell, mark) for cell in cells], dtype=pl.Float64), cells.str.to_lowercase()
+        values, words = _numbers(cells, mark), cells.str.to_lowercase()
         switches = words.replace_strict(_SWITCHES, default=None, return_dtype=pl.Float64)
         values = values.fill_nan(None).fill_null(switches) if name in self._always else values.fill_nan(None)
         unread = counts.filter(values.is_null() & ~words.is_in(_MISSING))

@@ -20,7 +20,7 @@ from streamdetect.formats.tables.numbers import NumberReader
 from streamdetect.formats.tables.series import SeriesWatch
 from streamdetect.formats.tables.stamps import TimeReader, joined
 from streamdetect.formats.tables.table import OVERFLOW, Layout, Table
-from streamdetect.formats.times import UNREADABLE
+from streamdetect.formats.times import SECOND, UNREADABLE
 from streamdetect.readings import MAX_CHANNELS, MAX_NAME_LENGTH, Readings
 from streamdetect.settings.input import InputSettings
 
@@ -66,6 +66,10 @@ class TableReader:
         layout = self._layout
         stamps = self.time_column(frame)
         time, naive = self.times.read(stamps)
+        if layout.fraction:
+            name, units = layout.fraction
+            part = frame[name].cast(pl.Int64, strict=False).fill_null(0).to_numpy() % units * SECOND // units
+            time = np.where((time != UNREADABLE) & (time % SECOND == 0), time + part, time)
         sensors, sensor = (
             _names(frame, layout.sensor) if layout.sensor else ([self._sensor], np.zeros(len(frame), np.int32))
         )
@@ -107,10 +111,11 @@ class TableReader:
         channels = f"the channels are {listed(used)}" if used else "no column holds numbers"
         if layout.channel:
             channels = f"channels are named in {quoted(layout.channel)}, with their numbers in {listed(used)}"
-        notes = [f"the time is in {listed(layout.time)}; {sensor}; {channels}"]
+        time = [*layout.time, *(layout.fraction or ())[:1]]
+        notes = [f"the time is in {listed(time)}; {sensor}; {channels}"]
         if layout.label:
             notes.append(f"{quoted(layout.label)} holds labels, and is not a channel")
-        if ignored := [name for name in layout.ignored if not name.startswith("column ")]:
+        if ignored := [name for name in layout.ignored if not name.startswith("column ") and name not in time]:
             notes.append(ignoring(ignored))
         if unused := [name for name in unused if not name.startswith("column ")]:
             notes.append(Caution(f"left out for holding no numbers: {listed(unused)}"))
@@ -146,9 +151,8 @@ class TableReader:
             is_row &= (
                 ~cells.to_series().str.contains("^(#|```)").fill_null(False).to_numpy() | ~faults["bad_time"][rows]
             )
-            is_header = pl.any_horizontal(pl.all().str.strip_chars() == self._layout.time[0]).fill_null(False)
-            for place in np.flatnonzero(cells.select(is_header).to_series().to_numpy()).tolist():
-                again = [(cell or "").strip() for cell in cells.row(place)]
+            for place in _headers(cells, rows, self._layout.time[0]):
+                again = [" ".join((cell or "").split()) for cell in cells.row(place)]
                 if any(cell and not name.startswith(cell) for cell, name in zip(again, frame.columns, strict=True)):
                     raise InputError(
                         f"row {rows[place] + first_row} starts a table with other columns; give it its own file"
@@ -161,6 +165,23 @@ class TableReader:
                 reason = "no_time"
             rejected.append((row + first_row, reason, meaning(reason, stamps[row] if reason == "bad_time" else None)))
         return rejected
+
+
+def _headers(cells: pl.DataFrame, rows: NDArray[np.intp], time: str) -> list[int]:
+    """Of these faulty `rows`, those that name the time again, or name it otherwise above words and no numbers."""
+    text = pl.all().str.replace_all(r"\s+", " ").str.strip_chars()
+    wordy = ~pl.any_horizontal(text.str.contains(r"^[-+]?[.,]?\d")).fill_null(False) & (
+        pl.sum_horizontal(text != "") > 1
+    )
+    wordy &= ~pl.nth(0).str.starts_with("#").fill_null(False)
+    marks = cells.select(same=pl.any_horizontal(text == time).fill_null(False), wordy=wordy)
+    found: list[int] = []
+    for place in marks.select(pl.arg_where(pl.any_horizontal(pl.all()))).to_series():
+        name, units = cells[time][place] or "", found and rows[found[-1]] == rows[place] - 1
+        alike = fields.speaks_of_time(name) and set(fields.words(name)) & set(fields.words(time))
+        if marks["same"][place] or (not units and (alike or fields.usual([name], fields.TIME))):
+            found.append(place)
+    return found
 
 
 def _has_text(column: pl.Series) -> pl.Series:

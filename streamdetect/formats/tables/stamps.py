@@ -88,10 +88,10 @@ class TimeReader:
 
     def read(self, column: pl.Series) -> Times:
         micros, naive = self._read(column)
-        if naive.any() and (zone := _ZONE_IN_NAME.search(column.name)):
-            offset = times.offset_of(zone["offset"] or f"{times.ZONES[(zone['zone'] or 'Z').upper()]:+}")
-            return np.where(naive & (micros != UNREADABLE), micros - offset, micros), np.zeros_like(naive)
-        return micros, naive
+        zone = _ZONE_IN_NAME.search(column.name) if naive.any() else None
+        if not zone or (offset := times.zone_in(zone, self.settings) if zone.lastgroup else 0) is None:
+            return micros, naive
+        return np.where(naive & (micros != UNREADABLE), micros - offset, micros), np.zeros_like(naive)
 
     def _choose(self, note: str, **settings: str) -> None:
         self._notes.append(note)

@@ -1,6 +1,6 @@
 """A table, whatever file it came from: frames of a bounded size, under one header."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -10,6 +10,8 @@ from streamdetect.settings.input import InputSettings
 
 # Holds whatever a row of text has beyond its header's last column.
 OVERFLOW = "\0overflow"
+# Raises InputError for a sheet that is not the one wanted.
+Check = Callable[[pl.DataFrame, InputSettings], object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,7 @@ class Layout:
 
     settings: InputSettings
     time: list[str]
+    fraction: tuple[str, int] | None = None  # a column that adds part of a second, and its units in a second
     sensor: list[str] = field(default_factory=list)
     channel: str | None = None  # in a long table, the column that names each row's channel
     value: str | None = None

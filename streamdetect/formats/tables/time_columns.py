@@ -1,7 +1,5 @@
 """Which columns hold the time, when `[input]` does not say."""
 
-import re
-
 import polars as pl
 
 from streamdetect.errors import InputError
@@ -19,8 +17,6 @@ _PARTS = {
     "%M": ("minute", "mn"),
     "%S": ("second", "sec"),
 }
-# Of an interval's two ends, or of a value's own time and a server's, this one is the reading's.
-_OWN = re.compile(r"start|begin|source|(?:^|[\W_])(?:from|von)$", re.IGNORECASE)
 
 
 def time_columns(sample: pl.DataFrame, names: list[str], settings: InputSettings) -> tuple[list[str], InputSettings]:
@@ -57,16 +53,27 @@ def _dated(sample: pl.DataFrame, names: list[str]) -> list[str]:
     return [name for name in dated if sample[name].n_unique() > 1] or dated
 
 
+def clock_beside(sample: pl.DataFrame, names: list[str], date: str) -> list[str]:
+    """The columns with the time of day, where dates alone repeat. Beside one row a day, 06:12 is a sunrise."""
+    if not contents.is_date_alone(sample[date]) or not sample[date].is_duplicated().any():
+        return []
+    after = [name for name in names[names.index(date) + 1 :][:1] if contents.is_time_of_day(sample[name])]
+    likely = after or dict.fromkeys([*_beside(names, date), *filter(_is_own, names)])
+    clocks = [name for name in likely if name != date and contents.is_time_of_day(sample[name])]
+    return _with_half(sample, names, _one_of(clocks)) if clocks else []
+
+
+def _with_half(sample: pl.DataFrame, names: list[str], clock: str) -> list[str]:
+    return [clock, *(name for name in _beside(names, clock) if contents.is_half_of_day(sample[name]))]
+
+
 def _with_clock(sample: pl.DataFrame, names: list[str], undated: list[str], date: str) -> list[str]:
     if not contents.is_date_alone(sample[date]):
         return _sole(sample, date)
-    clocks = [name for name in undated if contents.is_time_of_day(sample[name])][:1]
-    if not clocks and sample[date].is_duplicated().any():  # beside one row a day, 06:12 is a sunrise
-        likely = dict.fromkeys([*_beside(names, date), *filter(_OWN.search, names)])
-        clocks = [name for name in likely if name != date and contents.is_time_of_day(sample[name])]
-    if clocks:
-        clock = _one_of(clocks)
-        return [date, clock, *(name for name in _beside(names, clock) if contents.is_half_of_day(sample[name]))]
+    for name in (name for name in undated if contents.is_time_of_day(sample[name])):
+        return [date, *_with_half(sample, names, name)]
+    if clock := clock_beside(sample, names, date):
+        return [date, *clock]
     for hours in (name for name in undated + fields.usual(names, _HOUR) if contents.is_number(sample[name])):
         raise InputError(
             f"the time seems split between {listed([date, hours])}; "
@@ -93,8 +100,13 @@ def _beside(names: list[str], name: str) -> list[str]:
     return names[place + 1 : place + 2] + names[max(place - 1, 0) : place]
 
 
+def _is_own(name: str) -> bool:
+    """Of an interval's two ends, or of a value's own time and a server's, this one is the reading's."""
+    return any(word in fields.START or word.startswith(("start", "begin", "source")) for word in fields.words(name))
+
+
 def _one_of(names: list[str]) -> str:
-    if len(own := list(filter(_OWN.search, names)) or names) > 1:
+    if len(own := list(filter(_is_own, names)) or names) > 1:
         raise InputError(f"the time may be any of the columns {listed(names)}; set time under [input]")
     return own[0]
 
