@@ -41,10 +41,11 @@ def command(
             minutes = (alert.time - fault.start).total_seconds() / 60
             verdict = f"found {f'after {minutes:.0f} min' if minutes else 'at once'}, as {alert.kind}"
         say(f"  {fault.sensor:<12}{fault.kind:<14}{fault.story:<46}{verdict}")
-        marks.append(Mark(fault.sensor, fault.start, fault.end, f"injected fault: {fault.story}", alert is not None))
+        story = f"injected fault: {fault.story}"
+        marks.append(Mark("found" if alert else "missed", fault.sensor, fault.start, fault.end, story))
     explained = {alert.incident for alert in alerts if any(fault.explains(alert) for fault in plant.faults)}
     others = len({alert.incident for alert in alerts} - explained)
-    found = f"{sum(mark.found for mark in marks)} of {len(marks)}"
+    found = f"{sum(mark.kind == 'found' for mark in marks)} of {len(marks)}"
     page.write(report, detector, title="A simulated plant", marks=marks, figures={"injected faults found": found})
     say()
     say(f"Found {found} injected faults, with {others} other {'incident' if others == 1 else 'incidents'}.")

@@ -16,6 +16,7 @@ from streamdetect.errors import ConfigError, InputError
 if TYPE_CHECKING:
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import Labels
+    from streamdetect.formats.recordings import Recording
     from streamdetect.settings import Settings
 
 Windows = Annotated[
@@ -60,46 +61,48 @@ def command(
     from streamdetect.evaluation.evaluate import evaluate
     from streamdetect.evaluation.text import evaluation_lines, headline
     from streamdetect.evaluation.truth import Truth
-    from streamdetect.report import Mark, Report
+    from streamdetect.report import Report
+    from streamdetect.report.labelled import marks_of, series_ends
     from streamdetect.settings import load_settings
 
     settings = load_settings(config, overrides=overrides or [])
-    dataset, labels, unmatched = load(files, settings, sensor, windows, column)
+    dataset, labels, recording = load(files, settings, sensor, windows, column)
     if labels is None:
         raise InputError("there are no labels: name their column with --label-column, or give windows with --labels")
     truth, detector, page = Truth(dataset, labels, tolerance, warm_up), Detector(settings), Report(settings)
     if not truth.scored.any():
         raise InputError("no reading is left to score after the warm-up; lower --warm-up")
 
+    ends, alerts = series_ends(truth), []
+
     def outcomes() -> Iterator[Outcome]:
         for outcome in dataset.run(detector, scores=True):
             if report:
-                page.add(outcome)
+                shown = [a for a in outcome.alerts if a.kind != "silent" or a.started != ends.get(a.sensor)]
+                alerts.extend(shown)
+                page.add(Outcome(shown, scores=outcome.scores))
             yield outcome
 
     with ProgressBar() as bar:
         result = evaluate(truth, outcomes(), settings, compare=compare, tell=bar.show)
         if report:
-            marks = [
-                Mark(each.sensor, each.start, each.end, each.verdict, each.found, each.channels)
-                for each in result.events
-            ]
+            marks = list(marks_of(truth, result, alerts))
             title = first_and_more([path.name for path in files])
-            page.write(report, detector, title=title, marks=marks, figures=headline(result))
+            page.write(report, detector, title=title, marks=marks, figures=headline(result), recording=recording)
     for reason, count in detector.rejected.items():
         say(f"The detector rejected {count:,} readings as {reason}.")
     if as_json:
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     else:
         typer.echo("\n".join(map(plain, evaluation_lines(result, mistakes))))
-    if unmatched:
+    if unmatched := recording.unmatched_tables():
         say(unmatched)
 
 
 def load(
     files: list[Path], settings: "Settings", sensor: str | None, windows: Path | None, column: str | None
-) -> tuple["Dataset", "Labels | None", str | None]:
-    """The recordings, any labels, and any line on unmatched tables. Says what was chosen and what was left out."""
+) -> tuple["Dataset", "Labels | None", "Recording"]:
+    """The readings, any labels, and their files. Says what was chosen and what was left out."""
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import from_column, from_windows
     from streamdetect.evaluation.windows import read_windows
@@ -118,4 +121,4 @@ def load(
     say_choices(recording)
     for line in (*rejected, *(labels.notes if labels else ())):
         say(line)
-    return dataset, labels, recording.unmatched_tables()
+    return dataset, labels, recording

@@ -91,7 +91,7 @@ def command(
             if state_file:
                 state_file.write(detector.to_bytes())
             if page and report:
-                page.write(report, detector, title=first_and_more([path.name for path in files]))
+                page.write(report, detector, title=first_and_more([path.name for path in files]), recording=recording)
     except OSError as error:
         raise StreamdetectError(f"an output could not be written: {error}") from None
     for line in closing.lines(data):

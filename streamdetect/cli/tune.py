@@ -43,7 +43,7 @@ def command(
 
     allowed = parse_budget("1/month" if budget is None else budget)
     settings = load_settings(config, overrides=overrides or [])
-    dataset, labels, unmatched = load(files, settings, sensor, windows, column)
+    dataset, labels, recording = load(files, settings, sensor, windows, column)
     with ProgressBar() as bar:
         if labels and not budget:
             choice = tune_by_labels(dataset, labels, settings, tolerance, bar.show)
@@ -60,5 +60,5 @@ def command(
             say(line)
     else:
         typer.echo(text.encode(), nl=False)
-    if unmatched:
+    if unmatched := recording.unmatched_tables():
         say(unmatched)

@@ -3,21 +3,32 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 from streamdetect.alerts import Alert
 from streamdetect.detector import Detector
 from streamdetect.detector.times import moment
 from streamdetect.formats.reasons import advice
-from streamdetect.formats.recordings import Recording
 
 _MOST_LISTED = 10
+
+
+class Account(Protocol):
+    """How the input was read, as `Recording` tells it."""
+
+    rows: int
+    rejected: Counter[str]
+    examples: dict[str, str]
+    choices: list[str]
+    empty_spans: dict[str, tuple[int, int]]
+
+    def unmatched_tables(self) -> str | None: ...
 
 
 class Summary:
     """Made before the replay, and given its alerts."""
 
-    def __init__(self, recording: Recording, detector: Detector) -> None:
+    def __init__(self, recording: Account, detector: Detector) -> None:
         self._recording, self._detector = recording, detector
         self._rejected_before = Counter(detector.rejected)
         self._statuses: Counter[str] = Counter()

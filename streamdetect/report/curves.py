@@ -6,14 +6,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from streamdetect.settings.rules import ChannelRules
+
 GAP = 10  # times the usual time between readings: a line is broken there
 DIGITS = 4  # kept of a channel's usual spread, however large its offset
 
 
-def channel_curves(rows: pl.DataFrame) -> dict[str, Any]:
+def channel_curves(name: str, rules: ChannelRules, rows: pl.DataFrame) -> dict[str, Any]:
     values = rows["value"].to_numpy()
-    curves = {name: rounded(rows[name].to_numpy(), values) for name in ("value", "expected", "low", "high")}
-    return _clock(rows) | curves
+    curves = {column: rounded(rows[column].to_numpy(), values) for column in ("value", "expected", "low", "high")}
+    about = {"name": name, "unit": rules.unit, "counter": rules.counter, "transformed": rules.exponent != 1}
+    return about | _clock(rows) | curves
 
 
 def probability_curve(rows: pl.DataFrame) -> dict[str, Any]:
@@ -33,9 +36,10 @@ def rounded(numbers: ArrayLike, like: NDArray[np.float64]) -> Any:
 
 
 def _clock(rows: pl.DataFrame) -> dict[str, Any]:
-    """Times as steps in microseconds, which compress well; the rows after each gap; and how many rows there were."""
+    """Times in microseconds and ordinals, both as differences, which compress well; and the rows after each gap."""
     times, ordinals = rows["time"].to_numpy(), rows["ordinal"].to_numpy()
     elapsed, readings = np.diff(times), np.diff(ordinals)
     usual = np.quantile(elapsed / readings, 0.95) if len(elapsed) else 0
     gaps = np.flatnonzero(elapsed > usual * (GAP + 2 * readings)) + 1
-    return {"steps": np.diff(times, prepend=0).tolist(), "gaps": gaps.tolist(), "count": int(ordinals[-1]) + 1}
+    steps, strides = (np.diff(each, prepend=0).tolist() for each in (times, ordinals))
+    return {"steps": steps, "strides": strides, "gaps": gaps.tolist()}

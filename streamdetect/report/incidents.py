@@ -23,7 +23,7 @@ class Incident:
 
 class Incidents:
     def __init__(self) -> None:
-        self._open: dict[str, Incident] = {}
+        self.open: dict[str, Incident] = {}
         self._resolved: list[Incident] = []
         self._kinds: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
@@ -31,13 +31,13 @@ class Incidents:
         for alert in alerts:
             kinds = self._kinds[alert.sensor]
             # An incident can predate the run, so its first alert here need not be the one that opened it.
-            if incident := self._open.get(alert.incident):
+            if incident := self.open.get(alert.incident):
                 kinds[incident.worst.kind] -= 1
             else:
-                incident = self._open[alert.incident] = Incident(alert, alert, alert)
+                incident = self.open[alert.incident] = Incident(alert, alert, alert)
             incident.last = alert
             if alert.status == "resolved":
-                self._resolved.append(self._open.pop(alert.incident))
+                self._resolved.append(self.open.pop(alert.incident))
             else:
                 incident.worst = alert
             kinds[incident.worst.kind] += 1
@@ -45,7 +45,7 @@ class Incidents:
             self._resolved = _worst_of(self._resolved)
 
     def worst(self) -> list[Incident]:
-        return _worst_of([*self._open.values(), *self._resolved])
+        return _worst_of([*self.open.values(), *self._resolved])
 
     def kinds(self) -> dict[str, Counter[str]]:
         """For each sensor, how many incidents of each kind it had, kept or not."""

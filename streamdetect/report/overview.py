@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from streamdetect.detector import SensorStatus
+from streamdetect.formats.reasons import advice
 from streamdetect.report.incidents import Incident
 
 LONGEST_TEXT = 300
@@ -12,56 +12,61 @@ MOST_HINTS = 5
 
 
 class Mark(NamedTuple):
-    """A stretch that is known to be abnormal, drawn beside the incidents."""
+    """What labels say of a stretch, drawn beside the incidents."""
 
+    kind: Literal["found", "missed", "false alert", "not scored"]
     sensor: str
     start: datetime
     end: datetime
     text: str
-    found: bool
     channels: Sequence[str] = ()
     """Those to show first."""
+    incident: str | None = None
+    """That of a false alert."""
 
 
 def sensor_row(
-    name: str, status: SensorStatus | None, kinds: Mapping[str, int], judged: int, last: float | None
+    name: str, kinds: Mapping[str, int], judged: int, last: float | None, learning: str | None, hints: Sequence[str]
 ) -> dict[str, Any]:
-    """A sensor that the detector has since forgotten has no status."""
-    return {
-        "name": short(name),
-        "judged": judged,
-        "last": last,
-        "kinds": kinds,
-        "learning": status and status.learning,
-        "hints": [short(hint) for hint in status.hints[:MOST_HINTS]] if status else [],
-    }
+    hints = [short(hint) for hint in hints[:MOST_HINTS]]
+    return {"name": name, "judged": judged, "last": last, "kinds": kinds, "learning": learning, "hints": hints}
 
 
-def incident_row(incident: Incident, sensor: int) -> dict[str, Any]:
+def incident_row(incident: Incident) -> dict[str, Any]:
     first, worst, last = incident.first, incident.worst, incident.last
     return {
-        "sensor": sensor,
+        "id": first.incident,
+        "sensor": first.sensor,
         "kind": worst.kind,
         "severity": worst.severity,
-        "started": _milliseconds(first.started),
-        "opened": _milliseconds(first.time),
-        "ended": last.ended and _milliseconds(last.ended),
+        "started": milliseconds(first.started),
+        "opened": milliseconds(first.time),
+        "time": milliseconds(worst.time),
+        "ended": last.ended and milliseconds(last.ended),
         "reason": last.reason,
         "score": worst.score,
-        "channels": [short(channel.name) for channel in worst.channels[:4]],
+        "channels": worst.channels,
+        "labels": worst.labels,
         "message": short(worst.message),
     }
 
 
-def mark_row(mark: Mark, sensor: int) -> dict[str, Any]:
+def mark_row(mark: Mark, number: int) -> dict[str, Any]:
     return {
-        "sensor": sensor,
-        "started": _milliseconds(mark.start),
-        "ended": _milliseconds(mark.end),
-        "found": mark.found,
-        "channels": [short(channel) for channel in mark.channels],
+        "id": f"label-{number}",
+        "kind": mark.kind,
+        "sensor": mark.sensor,
+        "started": milliseconds(mark.start),
+        "ended": milliseconds(mark.end),
+        "channels": [{"name": channel} for channel in mark.channels],
+        "incident": mark.incident,
         "message": short(mark.text),
     }
+
+
+def rejection_rows(rejected: Mapping[str, int], examples: Mapping[str, str]) -> list[str]:
+    firsts = {reason: f" (first in {short(example)})" for reason, example in examples.items()}
+    return [f"{count:,} as {reason}{firsts.get(reason, '')}: {advice(reason)}" for reason, count in rejected.items()]
 
 
 def short(text: str) -> str:
@@ -70,5 +75,5 @@ def short(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _milliseconds(moment: datetime) -> float:
+def milliseconds(moment: datetime) -> float:
     return moment.timestamp() * 1_000

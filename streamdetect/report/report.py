@@ -11,11 +11,12 @@ import polars as pl
 
 from streamdetect.detector import Detector, Outcome, SensorStatus
 from streamdetect.detector.times import instant
+from streamdetect.replay.summary import Account
 from streamdetect.report import page
 from streamdetect.report.curves import channel_curves, probability_curve
 from streamdetect.report.incidents import Incident, Incidents
 from streamdetect.report.models import learned_panels
-from streamdetect.report.overview import Mark, incident_row, mark_row, sensor_row, short
+from streamdetect.report.overview import Mark, incident_row, mark_row, rejection_rows, sensor_row, short
 from streamdetect.report.traces import Traces
 from streamdetect.settings import Settings
 
@@ -59,10 +60,11 @@ class Report:
         title: str = "Report",
         marks: Sequence[Mark] = (),
         figures: Mapping[str, str] | None = None,
+        recording: Account | None = None,
     ) -> None:
-        """Write the page. `figures` are further headline numbers, by their captions."""
+        """Write the page. `figures` are further headline numbers, by caption; `recording` tells of rejected rows."""
         statuses, kinds, incidents = detector.sensors(), self._incidents.kinds(), self._incidents.worst()
-        shown_marks = sorted(marks, key=lambda mark: mark.found)[:MOST_MARKS]
+        shown_marks = sorted(marks, key=lambda mark: mark.kind != "missed")[:MOST_MARKS]
         ranked = self._worst_first(statuses, kinds, incidents, shown_marks)
         places = {name: place for place, name in enumerate(ranked[:MOST_LISTED])}
         incidents = [incident for incident in incidents if incident.first.sensor in places]
@@ -71,38 +73,41 @@ class Report:
         judged = dict(totals.select("sensor", "count").rows())
         lasts = dict(totals.select("sensor", pl.col("last") / 1_000).rows())
         by_kind = sum(kinds.values(), Counter[str]())
-        overview = {
-            "sensors": [
-                sensor_row(name, statuses.get(name), kinds.get(name, {}), judged.get(name, 0), lasts.get(name))
-                for name in places
-            ],
-            "incidents": [incident_row(incident, places[incident.first.sensor]) for incident in incidents],
-            "marks": [mark_row(mark, places[mark.sensor]) for mark in shown_marks],
-            "kinds": by_kind,
-            "span": totals.select(pl.min("first") / 1_000, pl.max("last") / 1_000).row(0),
-        }
-        headline = {
-            "sensor" if len(ranked) == 1 else "sensors": f"{len(ranked):,}",
-            "readings judged": f"{sum(judged.values()):,}",
-            "incident" if by_kind.total() == 1 else "incidents": f"{by_kind.total():,}",
-            "still open": f"{detector.census().open_incidents:,}",
-            "sensors still learning": f"{detector.census().learning:,}",
-        }
         left_out = [
             f"The page lists the worst {shown:,} of {total:,} {things}."
             for shown, total, things in (
                 (len(places), len(ranked), "sensors"),
                 (len(incidents), by_kind.total(), "incidents"),
-                (len(shown_marks), len(marks), "known events"),
+                (len(shown_marks), len(marks), "labels"),
             )
             if shown < total
         ]
-        left_out += [f"{count:,} readings were rejected as {why}." for why, count in detector.rejected.items()]
+        rejected, examples = (recording.rejected, recording.examples) if recording else (Counter[str](), {})
+        # A peer group has no status, and nor has a sensor that the detector has since forgotten.
+        told = {name: (status.learning, status.hints) for name, status in statuses.items()}
+        overview = {
+            "sensors": [
+                sensor_row(name, kinds.get(name, {}), judged.get(name, 0), lasts.get(name), *told.get(name, (None, ())))
+                for name in places
+            ],
+            "incidents": list(map(incident_row, incidents)),
+            "marks": [mark_row(mark, number) for number, mark in enumerate(shown_marks)],
+            "kinds": by_kind,
+            "span": totals.select(pl.min("first") / 1_000, pl.max("last") / 1_000).row(0),
+            "totals": {"sensors": len(ranked), "incidents": by_kind.total(), "open": len(self._incidents.open)},
+            "figures": {
+                "readings judged": f"{sum(judged.values()):,}",
+                "sensors still learning": f"{detector.census().learning:,}",
+                **(figures or {}),
+            },
+            "notes": left_out,
+            "rejected": rejection_rows(rejected + detector.rejected, examples),
+        }
         # The page opens on the worst sensors and on the worst incidents, so both must lead to charts.
         turns = chain.from_iterable(zip_longest(places, dict.fromkeys(each.first.sensor for each in incidents)))
         charted = {name: places[name] for name in turns if name is not None}
         charts = self._charts(charted, detector, statuses, incidents, shown_marks)
-        page.write(path, short(title), headline | dict(figures or {}), left_out, overview, charts)
+        page.write(path, short(title), overview, charts)
 
     def _worst_first(
         self,
@@ -115,7 +120,7 @@ class Report:
         peaks = dict(self._verdicts.totals.select("sensor", "peak").rows())
         critical = Counter(each.worst.sensor for each in incidents if each.worst.severity == "critical")
         troubles = Counter({name: own.total() for name, own in kinds.items()})
-        troubles.update(mark.sensor for mark in marks if not mark.found)
+        troubles.update(mark.sensor for mark in marks if mark.kind == "missed")
         names = {*statuses, *peaks, *kinds}
         return sorted(names, key=lambda name: (-critical[name], -troubles[name], -peaks.get(name, 0), name))
 
@@ -130,9 +135,12 @@ class Report:
         """The charts of as many of these sensors as there is room for, in their order."""
         names = list(places)[:MOST_CHARTED]
         ranks = pl.DataFrame({"sensor": names}, {"sensor": pl.String}).with_row_index("rank")
+        blamed = {(each.worst.sensor, channel.name, True) for each in incidents for channel in each.worst.channels[:1]}
+        schema = {"sensor": pl.String, "channel": pl.String, "blamed": pl.Boolean}
         channels = (
             self._values.totals.join(ranks, on="sensor")
-            .sort("rank", -pl.col("peak"), "channel")
+            .join(pl.DataFrame(list(blamed), schema, orient="row"), on=["sensor", "channel"], how="left")
+            .sort("rank", pl.col("blamed").is_null(), -pl.col("peak"), "channel")
             .with_columns(width=pl.len().over("rank"))
             .filter(pl.int_range(pl.len()).over("rank") < MOST_CHANNELS)
             .with_row_index("series")
@@ -151,7 +159,6 @@ class Report:
         widths = dict(channels.select("sensor", "width").rows())
         for name in (name for name in names if name in values):
             rules = self._settings.for_sensor(name)
-            counters = {channel for channel in values[name] if self._settings.for_channel(name, channel).counter}
             yield {
                 "place": places[name],
                 "epsilon": rules.epsilon,
@@ -159,7 +166,7 @@ class Report:
                 "width": widths[name],
                 "probability": probability_curve(verdicts[name]),
                 "channels": [
-                    {"name": short(channel), "counter": channel in counters, **channel_curves(rows)}
+                    channel_curves(channel, self._settings.for_channel(name, channel), rows)
                     for channel, rows in values[name].items()
                 ],
                 "learned": learned_panels(detector.learned(name), values[name]) if name in statuses else None,
@@ -167,10 +174,11 @@ class Report:
 
 
 def _close_ups(incidents: Sequence[Incident], marks: Sequence[Mark], widths: Counter[str]) -> dict[str, list[int]]:
-    """The moments to keep in full: missed events and the worst incidents, while there is room."""
+    """The moments to keep in full: mistakes and the worst incidents, while there is room."""
     moments, room = defaultdict[str, list[int]](list), MOST_CLOSE_UPS
-    missed = [(mark.sensor, mark.start) for mark in marks if not mark.found][: MOST_CLOSE_UPS // 4]
-    for sensor, time in (*missed, *((each.first.sensor, each.first.time) for each in incidents)):
+    wrong = [(mark.sensor, mark.start) for mark in marks if mark.kind in ("missed", "false alert")]
+    alerts = [(alert.sensor, alert.time) for each in incidents for alert in dict.fromkeys((each.first, each.worst))]
+    for sensor, time in (*wrong[: MOST_CLOSE_UPS // 4], *alerts):
         if 0 < widths[sensor] <= room and len(moments[sensor]) < CLOSE_UPS_EACH:
             moments[sensor].append(instant(time, UTC))
             room -= widths[sensor]

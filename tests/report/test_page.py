@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from streamdetect import Detector, Settings
 from streamdetect.formats.frames import frame_readings
 from streamdetect.report import Report, incidents, page, report
+from tests.browser import period, settled, tab_to, traces
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import START, STEP, noise
 
@@ -22,15 +23,6 @@ def reported(path, table, settings=None):
     made.add(detector.flush(scores=True))
     made.write(path, detector)
     return path
-
-
-def traces(tab, chart):
-    return {trace.get("name"): trace for trace in tab.evaluate(f"document.getElementById('{chart}').data")}
-
-
-def zoomed(tab):
-    expect(tab.locator("#whole")).to_be_visible()
-    return tab.evaluate("document.getElementById('readings').layout.xaxis.range")
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +47,9 @@ def test_the_overview_puts_the_worst_first_and_is_searchable(opened, plant):
     tab.fill("#search", "BOIL")
     expect(tab.locator("#sensors .name")).to_have_text(["boiler"])
     expect(tab.locator("#incidents tr")).to_contain_text([SPIKE_TIME])
+    expect(tab.locator("#figures")).to_contain_text("1 of 3")
+    expect(tab.locator("#kinds")).to_have_text("point 1")
+    expect(tab.locator("#name")).to_have_text("boiler")
     tab.fill("#search", "no such thing")
     expect(tab.locator("#listed")).to_have_text("No incident matches.")
 
@@ -62,7 +57,7 @@ def test_the_overview_puts_the_worst_first_and_is_searchable(opened, plant):
 def test_choosing_an_incident_zooms_to_it(opened, plant):
     tab = opened(plant)
     tab.locator("#incidents tr", has_text="boiler").click()
-    start, end = zoomed(tab)
+    start, end = period(tab)
     assert "2026-01-02 07" < start < SPIKE_TIME < end < "2026-01-02 14"
     expect(tab.locator("#name")).to_have_text("boiler")
     expect(tab.locator("#readings .shapelayer path")).to_have_count(1)
@@ -71,14 +66,22 @@ def test_choosing_an_incident_zooms_to_it(opened, plant):
     [limit] = (trace["y"][0] for name, trace in drawn.items() if name.startswith("epsilon"))
     assert drawn["reading"]["y"][spike] == 90 > np.median([y for y in drawn["expected band"]["y"] if y])
     assert drawn["probability"]["y"][spike] > limit > drawn["probability"]["y"][spike - 1]
-    tab.click("#whole")
-    expect(tab.locator("#whole")).to_be_hidden()
+    assert (drawn["quoted reading"]["x"], drawn["quoted reading"]["y"]) == ([f"{SPIKE_TIME}.000"], [90])
+    expect(tab.locator("#sensor #message")).to_contain_text("90")
+    then = traces(tab, "evidence-0")
+    low, high = period(tab, "evidence-0")
+    assert low < then["acceptable"]["x"][0] < 50 < then["acceptable"]["x"][1] < then["reading"]["x"][0] == 90 < high
+    expect(tab.locator("#evidence-0 .xtitle")).to_have_text("value")
+    expect(tab.locator("#evidence-0 + figcaption")).to_contain_text("The reading was 90, which is")
+    tab.locator("#readings-zoom").get_by_text("All time").click()
+    assert period(tab)[0].startswith("2026-01-01 00:00")
 
 
 def test_the_timeline_and_dragging_zoom_too(opened, plant):
     tab = opened(plant)
     tab.locator("#timeline .point").first.click(force=True)
-    start, end = zoomed(tab)
+    expect(tab.locator("#chosen")).to_be_visible()
+    start, end = period(tab)
     tab.locator("#readings").scroll_into_view_if_needed()
     box = tab.locator("#readings .nsewdrag").first.bounding_box()
     tab.mouse.move(box["x"] + 200, box["y"] + 40)
@@ -86,7 +89,7 @@ def test_the_timeline_and_dragging_zoom_too(opened, plant):
     tab.mouse.move(box["x"] + 400, box["y"] + 40, steps=4)
     tab.mouse.up()
     tab.wait_for_function(f"() => document.getElementById('readings').layout.xaxis.range[0] != '{start}'")
-    closer = zoomed(tab)
+    closer = period(tab)
     assert start < closer[0] < closer[1] < end
 
 
@@ -156,7 +159,7 @@ def test_a_missed_event_is_listed_and_drawn(opened, tmp_path):
     tab = opened(tmp_path / "r.html")
     expect(tab.locator("#figures")).to_contain_text("0 of 1")
     tab.locator("#incidents tr", has_text="missed").click()
-    start, end = zoomed(tab)
+    start, end = period(tab)
     assert start < traces(tab, "readings")["known event, missed"]["x"][0] == f"{SPIKE_TIME}.000" < end
     expect(tab.locator("#channels [aria-pressed=true]", has_text="value")).to_have_count(1)
 
@@ -214,7 +217,7 @@ def test_a_sensor_that_ends_early_is_charted_over_its_own_readings(opened, tmp_p
     assert last < tab.evaluate("document.getElementById('readings').layout.xaxis.range")[1] < "2026-01-01 19"
     expect(tab.locator("#incidents tr", has_text="early").first.locator("td").nth(3)).to_have_text("3 min")
     tab.locator("#incidents tr", has_text="silent").click()
-    start, end = zoomed(tab)
+    start, end = period(tab)
     assert "2026-01-01 15" < start < last < end < "2026-01-01 17"
 
 
@@ -226,3 +229,91 @@ def test_the_summary_and_the_report_count_the_same_kinds(opened, tmp_path):
     assert first != later[-1]
     assert f"1 incident (1 {later[-1]})" in printed.err
     expect(opened(tmp_path / "r.html").locator("#kinds")).to_have_text(f"{later[-1]} 1")
+
+
+def test_the_keyboard_reaches_every_row_and_keeps_its_place(opened, plant):
+    tab = opened(plant)
+    rows = tab.locator("#incidents tr")
+    tab_to(tab, rows.first)
+    for key, row in (("Tab", 1), ("ArrowDown", 2), ("Home", 0), ("Tab", 1), ("Enter", 1)):
+        tab.keyboard.press(key)
+        expect(settled(tab).locator("#incidents tr").nth(row)).to_be_focused()
+    expect(rows.nth(1)).to_have_attribute("aria-current", "true")
+    for control in (tab.locator("#sensors button", has_text="boiler"), tab.locator("#kinds button").first):
+        tab_to(tab, control, "Shift+Tab" if control.inner_text().startswith("boiler") else "Tab")
+        tab.keyboard.press("Space")
+        settled(tab)
+        expect(control).to_be_focused()
+
+
+def test_the_address_holds_the_place(opened, plant):
+    tab = opened(plant)
+    tab.locator("#incidents tr", has_text="boiler").click()
+    tab.locator("#readings-zoom").get_by_label("Zoom in").click()
+    zoom, link = period(tab), tab.url
+    tab.locator("#sensors button", has_text="pump").click()
+    expect(tab.locator("#name")).to_have_text("pump")
+    tab.go_back()
+    expect(tab.locator("#name")).to_have_text("boiler")
+    tab.reload()
+    assert period(tab) == zoom == period(opened(plant, link[link.index("#") :]))
+    expect(opened(plant, "#incident=gone&zoom=a_b&sort=x&kind=constructor").locator("#lost")).to_be_visible()
+
+
+def test_the_timeline_zooms_and_narrows_the_table(opened, plant):
+    tab = opened(plant)
+    for _ in range(2):
+        tab.locator("#timeline-zoom").get_by_label("Zoom in").click()
+        start, end = period(tab, "timeline")
+    assert "2026-01-02" < start < SPIKE_TIME < end < "2026-01-03"
+    expect(tab.locator("#incidents tr")).to_contain_text(["boiler"])
+    expect(tab.locator("#incidents tr")).to_have_count(1)
+
+
+def test_the_responsible_channel_comes_first_and_is_marked(opened, tmp_path):
+    others = {name: noise(3_000, seed=seed, spikes={2_900: 500})["value"] for seed, name in enumerate("abcd", 1)}
+    tab = opened(reported(tmp_path / "r.html", noise(3_000, spikes={2_000: 40}).with_columns(**others)))
+    tab.locator("#incidents tr", has_text=SPIKE_TIME).click()
+    headings = settled(tab).locator("#readings .annotation-text")
+    expect(headings.nth(1)).to_have_text("value ◆ responsible")
+    tops = [heading.bounding_box()["y"] for heading in headings.all()]
+    assert tops[1] == min(tops)
+
+
+def test_a_phone_shows_the_message_and_a_swipe_scrolls(opened, plant):
+    tab = opened(plant, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    message = tab.locator("#incidents td:last-child").first.bounding_box()
+    assert 0 <= message["x"] < message["x"] + message["width"] <= 390
+    tab.locator("#incidents tr", has_text="boiler").tap()
+    expect(tab.locator("#message")).to_be_in_viewport(ratio=1)
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    before, top, box = period(tab), tab.evaluate("scrollY"), tab.locator("#readings").bounding_box()
+    touch = tab.context.new_cdp_session(tab)
+    for step in range(8):
+        point = {"x": 250 - 8 * step, "y": box["y"] + 200 - 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    tab.wait_for_function(f"() => scrollY > {top} + 50")
+    assert period(tab) == before
+
+
+def test_long_names_with_one_prefix_can_be_told_apart(opened, tmp_path):
+    names = [f"{'factory/north/' * 20}line-{number}/{'motor/bearing/' * 9}heat" for number in (1, 2)]
+    table = pl.concat([noise(3_000, name, spikes={2_000: 40}) for name in names])
+    tab = opened(reported(tmp_path / "r.html", table))
+    assert tab.locator("#sensors .name").all_inner_texts() == names
+    first, second = tab.locator("#timeline .ytick").all_text_contents()
+    assert "-1/" in first and "-2/" in second and len(first) < 40
+
+
+def test_an_evaluation_marks_false_alerts_and_what_is_not_scored(opened, tmp_path):
+    noise(3_000, "long", spikes={1_500: 40, 2_000: 400}, labelled=[2_000]).write_csv(tmp_path / "a.csv")
+    (tmp_path / "b.csv").write_text(noise(1_000, "short", seed=1).write_csv() + "short,never,50,0\n")
+    streamdetect("evaluate", tmp_path / "a.csv", tmp_path / "b.csv", "--report", tmp_path / "r.html")
+    tab = opened(tmp_path / "r.html")
+    expect(tab.locator("#incidents tr")).to_have_count(2)  # and no silence where the short file ends
+    expect(tab.locator("#incidents tr", has_text="false alert")).to_contain_text(["2026-01-02 01:00:00"])
+    drawn = traces(tab, "readings")
+    assert drawn["not scored"]["x"][:2] == ["2026-01-01 00:00:00.000", "2026-01-01 07:29:00.000"]
+    assert drawn["false alert"]["x"][0] == "2026-01-02 01:00:00.000"
+    expect(tab.locator("#rejections")).to_contain_text("1 as bad_time (first in")
