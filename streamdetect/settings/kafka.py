@@ -94,6 +94,8 @@ class KafkaSettings(Section):
             raise ValueError("input_topic, alert_topic and dead_letter_topic must differ")
         if self.max_poll_interval < self.session_timeout:
             raise ValueError("max_poll_interval must be at least session_timeout")
+        if self.sasl_mechanism == "AWS_MSK_IAM" and not (self.tls or self.tls_ca_file or self.tls_cert_file):
+            raise ValueError("AWS_MSK_IAM needs tls = true")
         password = self.sasl_password or self.sasl_password_file
         if (self.sasl_username or password) and not self.sasl_mechanism:
             raise ValueError("a user or a password needs sasl_mechanism")

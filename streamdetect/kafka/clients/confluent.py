@@ -15,12 +15,12 @@ from confluent_kafka.cimpl import NewTopic
 
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.kafka.clients import interface
+from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause
 from streamdetect.kafka.clients.interface import (
+    BATCH_BYTES,
     FETCH_BYTES,
     POLL_MESSAGES,
     REQUEST_SECONDS,
-    Aborted,
-    Disconnected,
     Messages,
     Offset,
     Offsets,
@@ -28,28 +28,33 @@ from streamdetect.kafka.clients.interface import (
 )
 
 _LINGER_SECONDS = 0.005
-# Errors that waiting does not mend.
-_REFUSALS = (
-    "AUTHORIZATION", "AUTHENTICATION", "TOO_LARGE", "POLICY", "INCONSISTENT_GROUP", "INVALID_SESSION",
-    "INVALID_TRANSACTION_TIMEOUT", "INVALID_REPLICATION", "INVALID_RECORD", "TOPIC_EXCEPTION",
-)  # fmt: skip
+# librdkafka's own codes, which the protocol has no flags for: those of an outage, and those that a new session mends.
+_PASSING = {
+    getattr(KafkaError, f"_{name}")
+    for name in (
+        "TRANSPORT", "RESOLVE", "SSL", "ALL_BROKERS_DOWN", "DESTROY_BROKER", "UNKNOWN_BROKER", "ISR_INSUFF",
+        "TIMED_OUT", "TIMED_OUT_QUEUE", "MSG_TIMED_OUT", "WAIT_COORD", "WAIT_CACHE", "UNKNOWN_TOPIC",
+        "UNKNOWN_PARTITION", "MAX_POLL_EXCEEDED", "ASSIGNMENT_LOST", "FENCED", "STATE", "FATAL", "INCONSISTENT",
+        "OUTDATED", "PURGE_QUEUE", "PURGE_INFLIGHT", "AUTO_OFFSET_RESET", "LOG_TRUNCATION",
+    )
+}  # fmt: skip
 _log = logging.getLogger("kafka.librdkafka")
 
 
-def _translate(error: KafkaError) -> StreamdetectError:
+def _translate(error: KafkaError, topic: str | None = None) -> StreamdetectError:
     if error.code() == KafkaError._INVALID_ARG:
         return ConfigError(f"confluent-kafka refuses the settings: {error.str()}")
-    if any(word in error.name() for word in _REFUSALS):
-        return StreamdetectError(f"Kafka refused: {error.str()}")
-    return Disconnected(error.str())
+    if error.code() in _PASSING or error.retriable():
+        return Disconnected(error.str())
+    return classify(error.code(), error.str(), topic)
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translated(topic: str | None = None) -> Iterator[None]:
     try:
         yield
     except KafkaException as failure:
-        raise _translate(failure.args[0]) from None
+        raise _translate(failure.args[0], topic) from None
 
 
 class ConfluentClient(interface.Client):
@@ -73,9 +78,9 @@ class ConfluentClient(interface.Client):
         return Member(self._consumer({}, fixed | timeouts), self.settings.input_topic)
 
     @_translated()
-    def writer(self, transactional_id: str | None = None) -> "Writer":
+    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> "Writer":
         fixed: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
-        fixed["delivery.report.only.error"] = True
+        fixed |= {"delivery.report.only.error": True, "batch.size": batch_bytes}
         if transactional_id:
             fixed |= {"transactional.id": transactional_id, "transaction.timeout.ms": self._milliseconds()[3]}
         usual = {"retry.backoff.ms": 10, "queue.buffering.max.kbytes": 65_536}
@@ -114,54 +119,48 @@ class Admin(interface.Admin):
         config["error_cb"] = self._reasons.append
         self._admin = AdminClient(config)
 
-    def _result(self, future: Any) -> Any:
+    def _result(self, future: Any, topic: str | None, expected: int | None = None) -> Any:
+        """None if the error is the `expected` one."""
         try:
             return future.result()
         except KafkaException as failure:
             self._admin.poll(0)
             causes = [each for each in self._reasons if each.code() != KafkaError._ALL_BROKERS_DOWN]
-            error = failure.args[0]
-            raise KafkaException(causes[-1] if causes and error.code() == KafkaError._TIMED_OUT else error) from None
+            if (error := failure.args[0]).code() == expected:
+                return None
+            raise _translate(causes[-1] if causes and error.code() == KafkaError._TIMED_OUT else error, topic) from None
         finally:
             self._admin.poll(0)
             self._reasons.clear()
 
-    @_translated()
     def partitions(self, topic: str) -> int:
         futures = self._admin.describe_topics(rd.TopicCollection([topic]), request_timeout=REQUEST_SECONDS)
-        try:
-            return len(self._result(futures[topic]).partitions)
-        except KafkaException as failure:
-            if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                return 0
-            if failure.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                raise StreamdetectError(f"Kafka refused: no access to the topic {topic!r}") from None
-            raise
+        found = self._result(futures[topic], topic, KafkaError.UNKNOWN_TOPIC_OR_PART)
+        return len(found.partitions) if found else 0
 
-    @_translated()
     def config(self, topic: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, topic)
-        entries = self._result(self._admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)[resource])
-        return {name: entry.value for name, entry in entries.items()}
+        futures = self._admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)
+        return {name: entry.value for name, entry in self._result(futures[resource], topic).items()}
 
-    @_translated()
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         wanted = NewTopic(topic, partitions, config=dict(config))
-        try:
-            self._result(self._admin.create_topics([wanted], request_timeout=REQUEST_SECONDS)[topic])
-        except KafkaException as failure:
-            if failure.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise
+        futures = self._admin.create_topics([wanted], request_timeout=REQUEST_SECONDS)
+        self._result(futures[topic], topic, KafkaError.TOPIC_ALREADY_EXISTS)
 
-    @_translated()
-    def watermarks(self, topic: str, partitions: Iterable[int], *, high: bool) -> dict[int, int]:
-        spec = OffsetSpec.latest() if high else OffsetSpec.earliest()  # type: ignore[no-untyped-call]
+    def offsets_at(self, topic: str, partitions: Iterable[int], timestamp: int) -> dict[int, int]:
+        spec = OffsetSpec.for_timestamp(timestamp)
         futures = self._admin.list_offsets(
             {TopicPartition(topic, partition): spec for partition in partitions},
             isolation_level=rd.IsolationLevel.READ_UNCOMMITTED,
             request_timeout=REQUEST_SECONDS,
         )
-        return {each.partition: self._result(future).offset for each, future in futures.items()}
+        return {each.partition: self._result(future, topic).offset for each, future in futures.items()}
+
+    def group_topics(self, group: str) -> set[str]:
+        wanted = [rd.ConsumerGroupTopicPartitions(group)]
+        futures = self._admin.list_consumer_group_offsets(wanted, request_timeout=REQUEST_SECONDS)
+        return {each.topic for each in self._result(futures[group], None).topic_partitions}
 
     def close(self) -> None:
         del self._admin
@@ -188,7 +187,7 @@ class Reader(interface.Reader):
         polled = self._consumer.consume(POLL_MESSAGES, min(seconds, _LINGER_SECONDS))
         polled = polled or self._consumer.consume(1, seconds)
         for error in filter(None, map(Message.error, polled)):
-            raise _translate(error)
+            raise _translate(error, self._topic)
         runs: dict[Any, list[Message]] = {}
         for partition, run in groupby(polled, Message.partition):
             runs.setdefault(partition, []).extend(run)
@@ -254,29 +253,37 @@ class Member(interface.Member):
 
 class Writer(interface.Writer):
     def __init__(self, config: dict[str, Any], timeout: float) -> None:
-        failures: list[KafkaError] = []
+        failures: list[StreamdetectError] = []
         self._failures, self._timeout = failures, timeout
-        self._producer = rd.Producer(config | {"on_delivery": lambda error, _: failures.append(error)})
+        self._producer = rd.Producer(
+            config | {"on_delivery": lambda error, message: failures.append(_translate(error, message.topic()))}
+        )
         if "transactional.id" in config:
             self._producer.init_transactions(timeout)
 
     @_translated()
     def write(self, records: Iterable[Record]) -> None:
-        produce = self._producer.produce
-        for topic, key, value, partition, headers in records:
-            place = -1 if partition is None else partition
+        for record in records:
             try:
-                produce(topic, value, key, place, headers=list(headers))
+                self._produce(*record)
             except BufferError:
                 self._flush()
-                produce(topic, value, key, place, headers=list(headers))
+                self._produce(*record)
         self._flush()
 
+    def _produce(self, topic: str, key: bytes | None, value: bytes | None, partition: int | None, headers: Any) -> None:
+        try:
+            self._producer.produce(topic, value, key, -1 if partition is None else partition, headers=list(headers))
+        except KafkaException as failure:
+            self._producer.poll(0)  # an earlier message may be the cause
+            raise first_cause([*self._failures, _translate(failure.args[0], topic)]) from None
+
     def _flush(self) -> None:
-        if self._producer.flush(self._timeout):
-            raise Disconnected("timed out sending messages")
+        unsent = self._producer.flush(self._timeout)
         if self._failures:
-            raise _translate(self._failures[0])
+            raise first_cause(self._failures)
+        if unsent:
+            raise Disconnected("timed out sending messages")
 
     @_translated()
     def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:

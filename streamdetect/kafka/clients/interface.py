@@ -1,7 +1,7 @@
 """All that the worker asks of a Kafka client.
 
 Owning partitions (`Member`) is kept apart from reading them (`Reader`), so a rebalance never moves a read position.
-Every call ends within a bounded time. A failure is `Aborted`, `Disconnected`, or an error that a user must mend.
+Every call ends within a bounded time. A failure is `Aborted`, `Disconnected`, `Refused` or a `ConfigError`.
 """
 
 from abc import ABC, abstractmethod
@@ -9,21 +9,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from streamdetect.errors import ConfigError, StreamdetectError
+from streamdetect.errors import ConfigError
+from streamdetect.kafka.clients.errors import Aborted, Disconnected
 from streamdetect.settings.kafka import KafkaSettings
 
 REQUEST_SECONDS = 10.0
 # Enough to spread the cost of a call thin, and little enough to stay in the processor's cache.
 POLL_MESSAGES, FETCH_BYTES = 5_000, 2 << 20
+BATCH_BYTES = 256 << 10
 Headers = Sequence[tuple[str, bytes]]
-
-
-class Disconnected(StreamdetectError):
-    """The cluster is out of reach or has dropped this member. Nothing is known of a transaction in progress."""
-
-
-class Aborted(Disconnected):
-    """The transaction certainly did not commit, and the clients are still usable."""
 
 
 class Record(NamedTuple):
@@ -90,9 +84,17 @@ class Admin(ABC):
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         """With the cluster's default replication. It is no error if the topic exists."""
 
-    @abstractmethod
     def watermarks(self, topic: str, partitions: Iterable[int], *, high: bool) -> dict[int, int]:
         """The first offsets, or the high watermarks, which lie beyond any open transaction."""
+        return self.offsets_at(topic, partitions, -1 if high else -2)  # the protocol's names for them
+
+    @abstractmethod
+    def offsets_at(self, topic: str, partitions: Iterable[int], timestamp: int) -> dict[int, int]:
+        """The first offset with this record timestamp or a later one, or -1."""
+
+    @abstractmethod
+    def group_topics(self, group: str) -> set[str]:
+        """The topics in which the group has offsets."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -204,8 +206,11 @@ class Client(ABC):
     def member(self) -> Member: ...
 
     @abstractmethod
-    def writer(self, transactional_id: str | None = None) -> Writer:
-        """With an id, it first settles any transaction that an earlier writer of that id left open."""
+    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> Writer:
+        """With an id, it first settles any transaction that an earlier writer of that id left open.
+
+        A topic's `max.message.bytes` limits a whole batch of messages, so `batch_bytes` must be within it.
+        """
 
     def _security_protocol(self) -> str:
         settings = self.settings

@@ -1,6 +1,7 @@
 """The interface on kafka-python."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,19 +11,20 @@ from typing import Any, TypeVar
 import kafka
 import msgspec
 from kafka import TopicPartition, errors
-from kafka.admin import ConfigResource
+from kafka.admin import ConfigResourceType
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.protocol.admin import DescribeConfigsRequest
 from kafka.structs import MemberState
 
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.formats.ahead import in_background
 from streamdetect.kafka.clients import interface
+from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause, refused
 from streamdetect.kafka.clients.interface import (
+    BATCH_BYTES,
     FETCH_BYTES,
     POLL_MESSAGES,
     REQUEST_SECONDS,
-    Aborted,
-    Disconnected,
     Messages,
     Offset,
     Offsets,
@@ -31,36 +33,43 @@ from streamdetect.kafka.clients.interface import (
 
 T = TypeVar("T")
 
-# Errors that waiting does not mend.
-_REFUSALS = (
-    "Authorization", "Authentication", "TooLarge", "Policy", "InconsistentGroup", "InvalidSession",
-    "InvalidTransactionTimeout", "InvalidReplication", "InvalidRecord", "InvalidTopic", "Unsupported",
+# The client's own errors that are not marked as retriable, but that a new session mends.
+_PASSING = (
+    errors.CommitFailedError, errors.IllegalStateError, errors.LogTruncationError, errors.TransactionAbortedError,
+    errors.UnknownBrokerIdError,
 )  # fmt: skip
+_LOGINS = {
+    "AWS_MSK_IAM": "AWS credentials or a region that are missing or wrong, or an IAM policy that refuses them",
+    "GSSAPI": "a Kerberos ticket that is missing or refused",
+}
 _ROLES = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
 _VALUE, _KEY, _TIMESTAMP, _OFFSET, _HEADERS = map(attrgetter, ("value", "key", "timestamp", "offset", "headers"))
 
 
-def _is_refusal(error: Exception) -> bool:
-    return any(word in type(error).__name__ for word in _REFUSALS)
+def _translate(error: Exception, topic: str | None = None) -> StreamdetectError:
+    if isinstance(error, errors.KafkaConfigurationError):
+        return ConfigError(f"kafka-python refuses the settings: {error}")
+    # A broker's error is often wrapped in a plain KafkaError, as text. With none inside, a connection was lost.
+    if code := re.search(r"\[Error (-?\d+)\]", str(error)):
+        return classify(int(code[1]), str(error), topic)
+    if getattr(error, "retriable", False) or isinstance(error, _PASSING) or type(error) is errors.KafkaError:
+        return Disconnected(str(error))
+    return refused(str(error), topic)
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translated(topic: str | None = None) -> Iterator[None]:
     try:
         yield
-    except errors.KafkaConfigurationError as error:
-        raise ConfigError(f"kafka-python refuses the settings: {error}") from None
     except errors.KafkaError as error:
-        if _is_refusal(error):
-            raise StreamdetectError(f"Kafka refused: {error}") from None
-        raise Disconnected(str(error)) from None
+        raise _translate(error, topic) from None
 
 
-@_translated()
-def _watched(call: Callable[[], T], seconds: float = REQUEST_SECONDS) -> T:
+def _with_timeout(call: Callable[[], T], seconds: float = REQUEST_SECONDS, topic: str | None = None) -> T:
     """Several of the client's calls have no timeout and can hang for good, so they run on a thread that can be left."""
     try:
-        return in_background(call).result(seconds)
+        with _translated(topic):
+            return in_background(call).result(seconds)
     except TimeoutError:
         raise Disconnected(f"no answer in {seconds:g} seconds") from None
 
@@ -91,9 +100,10 @@ def _construct(role: Any, config: dict[str, Any]) -> Any:
     except errors.KafkaTimeoutError as timeout:
         for each in networks:  # a failed constructor leaves its thread and sockets behind, at every retry
             _close(each.close)
-        reason = next(filter(_is_refusal, failures.reasons), [*failures.reasons, timeout][0])
-        if config["sasl_mechanism"] and "socket disconnected" in str(reason):  # the client often loses the answer
-            raise Disconnected("the broker hung up, as it does after a wrong SASL user or password") from None
+        reason = first_cause([_translate(each) for each in (*failures.reasons, timeout)])
+        if (mechanism := config["sasl_mechanism"]) and "socket disconnected" in str(reason):  # the answer is often lost
+            wrong = _LOGINS.get(mechanism, "a wrong SASL user or password")
+            raise Disconnected(f"the broker hung up, as it does after {wrong}") from None
         raise reason from None
     except (OSError, ValueError) as error:
         raise ConfigError(f"kafka-python refuses the settings: {error}") from None
@@ -116,9 +126,9 @@ class PythonClient(interface.Client):
         fixed = {"partition_assignment_strategy": [CooperativeStickyAssignor], **timeouts}
         return Member(self._consumer({}, fixed), self.settings.input_topic)
 
-    def writer(self, transactional_id: str | None = None) -> "Writer":
-        fixed = {"enable_idempotence": True, "transactional_id": transactional_id}
-        usual = {"retry_backoff_ms": 10, "batch_size": 262_144, "linger_ms": 20, "metrics_enabled": False}
+    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> "Writer":
+        fixed = {"enable_idempotence": True, "transactional_id": transactional_id, "batch_size": batch_bytes}
+        usual = {"retry_backoff_ms": 10, "linger_ms": 20, "metrics_enabled": False}
         producer = self._connect(
             kafka.KafkaProducer, usual, {**fixed, "transaction_timeout_ms": self._milliseconds()[3]}
         )
@@ -166,30 +176,49 @@ class Admin(interface.Admin):
     def __init__(self, admin: Any) -> None:
         self._admin = admin
 
-    @_translated()
     def partitions(self, topic: str) -> int:
-        [found] = _watched(lambda: self._admin.describe_topics([topic]))
-        error = errors.for_code(found["error_code"])
-        if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
-            raise error(topic)
+        [found] = _with_timeout(lambda: self._admin.describe_topics([topic]), topic=topic)
+        if found["error_code"] not in (0, errors.UnknownTopicOrPartitionError.errno):
+            raise _translate(errors.for_code(found["error_code"])(), topic)
         return len(found["partitions"])
 
     def config(self, topic: str) -> dict[str, str]:
-        found = _watched(lambda: self._admin.describe_configs([ConfigResource("topic", topic)], config_filter="all"))
-        return {name: entry["value"] for name, entry in found["topic"][topic].items()}
+        # The client's `describe_configs` drops the error code, so that a refusal looks like a topic without settings.
+        request, manager = (
+            DescribeConfigsRequest(resources=[(ConfigResourceType.TOPIC, topic, None)]),
+            self._admin._manager,
+        )
+
+        async def send() -> Any:
+            return await manager.send(request)
+
+        [found] = _with_timeout(lambda: manager.run(send), topic=topic).results
+        if found.error_code:
+            raise _translate(errors.for_code(found.error_code)(found.error_message), topic)
+        return {entry.name: entry.value for entry in found.configs}
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         def create() -> None:
             with suppress(errors.TopicAlreadyExistsError):
                 self._admin.create_topics({topic: {"num_partitions": partitions, "configs": config}})
 
-        _watched(create)
+        _with_timeout(create, topic=topic)
 
-    def watermarks(self, topic: str, partitions: Iterable[int], *, high: bool) -> dict[int, int]:
-        spec = kafka.OffsetSpec.LATEST if high else kafka.OffsetSpec.EARLIEST
-        wanted = {TopicPartition(topic, partition): spec for partition in partitions}
-        found = _watched(lambda: self._admin.list_partition_offsets(wanted))
+    def offsets_at(self, topic: str, partitions: Iterable[int], timestamp: int) -> dict[int, int]:
+        wanted = {TopicPartition(topic, partition): timestamp for partition in partitions}
+        found = _with_timeout(lambda: self._admin.list_partition_offsets(wanted), topic=topic)
         return {each.partition: answer.offset for each, answer in found.items()}
+
+    def group_topics(self, group: str) -> set[str]:
+        return {each.topic for each in _with_timeout(lambda: self._admin.list_group_offsets(group))[group]}
+
+    def versions(self) -> tuple[int, int]:
+        """The newest TxnOffsetCommit request and the newest `metadata.version` that a broker supports."""
+        requests = {key.name: newest for key, (_, newest) in _with_timeout(self._admin.api_versions).items()}
+        if (offset_commit := requests.get("TxnOffsetCommit", -1)) < 3:  # too old to have features
+            return offset_commit, 0
+        feature = _with_timeout(self._admin.describe_features).get("metadata.version", {})
+        return offset_commit, feature.get("supported", (0, 0))[1]
 
     def close(self) -> None:
         _close(self._admin.close)
@@ -197,7 +226,7 @@ class Admin(interface.Admin):
 
 def _close(call: Callable[[], None]) -> None:
     with suppress(Disconnected):
-        _watched(call, 2)
+        _with_timeout(call, 2)
 
 
 class Reader(interface.Reader):
@@ -214,9 +243,9 @@ class Reader(interface.Reader):
     def drop(self, partition: int) -> None:
         self._consumer.assign([each for each in self._consumer.assignment() if each.partition != partition])
 
-    @_translated()
     def poll(self, seconds: float) -> dict[int, Messages]:
-        polled = self._consumer.poll(seconds * 1000, POLL_MESSAGES)
+        with _translated(self._topic):
+            polled = self._consumer.poll(seconds * 1000, POLL_MESSAGES)
         return {place.partition: _columns(run) for place, run in polled.items()}
 
     @_translated()
@@ -229,7 +258,8 @@ class Reader(interface.Reader):
             found = self._consumer.committed(TopicPartition(topic, partition), True, REQUEST_SECONDS * 250)
         except errors.KafkaTimeoutError:
             raise TimeoutError from None
-        return Offset(found.offset, found.metadata or "") if found else None
+        # confluent-kafka ends the metadata that it commits with a zero byte.
+        return Offset(found.offset, (found.metadata or "").rstrip("\0")) if found else None
 
     def close(self) -> None:
         _close(self._consumer.close)
@@ -246,7 +276,8 @@ class Member(interface.Member, kafka.ConsumerRebalanceListener):  # type: ignore
         super().__init__()
         self._consumer = consumer
         consumer.subscribe([topic], listener=self)
-        _watched(consumer.topics)  # or else the first assignment is often made before the topic is known, and is empty
+        # Or else the first assignment is often made before the topic is known, and is empty.
+        _with_timeout(consumer.topics)
 
     def on_partitions_assigned(self, assigned: set[Any]) -> None:
         # Nothing is read through this consumer. With a position of its own it does not even ask for the group's.
@@ -285,19 +316,22 @@ class Writer(interface.Writer):
         self._producer, self._timeout = producer, timeout
         if transactional:
             try:
-                _watched(producer.init_transactions, timeout)
+                _with_timeout(producer.init_transactions, timeout)
             except StreamdetectError:
                 self.close()
                 raise
 
-    @_translated()
     def write(self, records: Iterable[Record]) -> None:
-        send = self._producer.send
-        sent = [send(topic, value, key, list(headers), partition) for topic, key, value, partition, headers in records]
-        self._producer.flush(self._timeout)
-        for receipt in sent:
-            if receipt.failed():
-                raise receipt.exception
+        send, sent, failures, topic = self._producer.send, [], [], None
+        try:
+            for topic, key, value, partition, headers in records:
+                sent.append((topic, send(topic, value, key, list(headers), partition)))
+            topic = None
+            self._producer.flush(self._timeout)
+        except errors.KafkaError as error:
+            failures.append(_translate(error, topic))
+        if failures := [_translate(each.exception, topic) for topic, each in sent if each.failed()] + failures:
+            raise first_cause(failures)
 
     def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
         positions = {TopicPartition(*place): kafka.OffsetAndMetadata(*offset) for place, offset in offsets.items()}
@@ -312,7 +346,7 @@ class Writer(interface.Writer):
                 raise Aborted(str(error)) from None
             self._producer.commit_transaction()
 
-        _watched(transact, self._timeout)
+        _with_timeout(transact, self._timeout)
 
     def close(self) -> None:
         # Closing flushes first, and a flush that times out would leave the client's thread running for good.
