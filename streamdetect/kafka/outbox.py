@@ -8,6 +8,7 @@ from streamdetect.alerts import Alert
 from streamdetect.kafka.clients import Offset, Record
 from streamdetect.kafka.clients.interface import Offsets
 from streamdetect.kafka.input.dead_letters import DeadLetter
+from streamdetect.kafka.state.incidents import ORIGIN
 from streamdetect.kafka.topics import Topics
 
 
@@ -26,13 +27,15 @@ class Outbox:
     rejected: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
 
-    def add_alerts(self, alerts: list[Alert]) -> None:
-        self.records += [Record(self.topics.alerts, alert.sensor.encode(), alert.to_json()) for alert in alerts]
+    def add_alerts(self, alerts: list[Alert], origin: str) -> None:
+        topic, headers = self.topics.alerts, [(ORIGIN, origin.encode())]
+        self.records += [Record(topic, alert.sensor.encode(), alert.to_json(), None, headers) for alert in alerts]
         self.alerts.update(alert.status for alert in alerts)
 
     def add_dead_letters(self, letters: Iterable[DeadLetter]) -> None:
+        topic = self.topics.dead_letters
         for letter in letters:
-            self.records.append(letter.record(self.topics.dead_letters, self.topics.input))
+            self.records.append(letter.record(topic, self.topics.input, self.topics.message_bytes(topic)))
             self.rejected[letter.reason] += 1
             self.examples[letter.reason] = letter.detail
 

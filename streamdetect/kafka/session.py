@@ -36,13 +36,21 @@ class RekeyingBegan(Exception):
 
 class Session:
     def __init__(
-        self, stack: ExitStack, topics: Topics, settings: Settings, monitor: Monitor, name: str, *, accept_gap: bool
+        self,
+        stack: ExitStack,
+        topics: Topics,
+        placement: Placement,
+        settings: Settings,
+        monitor: Monitor,
+        name: str,
+        *,
+        accept_gap: bool,
     ) -> None:
         """Join the group. All that is opened is closed by `stack`."""
         client = topics.client
         self._topics, self._monitor = topics, monitor
         self._settings = for_one_partition(settings, topics.partitions)
-        self._placement = Placement(topics)
+        self._placement = placement
         self._rekeyed = self._placement.rekeyed
         if self._rekeyed:
             topics.ensure(topics.rekeyed, topics.partitions)
@@ -53,9 +61,11 @@ class Session:
         interval = settings.kafka.snapshot_interval.total_seconds()
         self._snapshot_seconds = min(interval, topics.retention_seconds(self._source) / 4)
 
-        writer = stack.enter_context(closing(client.writer(name)))
+        written = [topics.alerts, topics.dead_letters, topics.state, *[topics.rekeyed] * self._rekeyed]
+        writer = stack.enter_context(closing(topics.writer(written, name)))
         self._feed = Feed(stack.enter_context(closing(client.reader(self._source))))
-        self._recovery = stack.enter_context(closing(Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap)))
+        recovery = Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap, publishing=True)
+        self._recovery = stack.enter_context(closing(recovery))
         self._restorer = stack.enter_context(closing(Restorer()))
         self._watermark_thread = stack.enter_context(ThreadPoolExecutor(1, "watermarks"))
         self._member = stack.enter_context(closing(client.member()))
@@ -124,7 +134,8 @@ class Session:
                 self._restorer.start(partition, partial(self._recovery.task, partition, self._settings))
         if self._rekeyed and 0 in self._tasks and not self._router and _ROUTER not in self._restorer:
             self._restorer.start(_ROUTER, self._recovery.router_positions)
-        self._monitor.health.serving = self._member.joined and not self._restorer and self._monitor.reachable
+        waiting = self._restorer or self._feed.waiting or (self._router and self._router.waiting)
+        self._monitor.health.serving = self._member.joined and self._monitor.reachable and not waiting
 
     def _give_up(self, partitions: set[int]) -> None:
         for partition in partitions:

@@ -19,7 +19,7 @@ _TICK_SECONDS = 0.02
 def publish(topics: Topics, batches: Iterable[Readings], speed: float | None = None) -> Iterator[int]:
     """Send readings in time order to the input topic, at `speed` times real time if given. Yields counts delivered."""
     origin = None
-    with closing(topics.client.writer()) as writer:
+    with closing(topics.writer([topics.input])) as writer:
         for readings in filter(len, batches):
             names = [name.encode() for name in readings.sensors]
             keys, values = [names[code] for code in readings.sensor.tolist()], encode(readings)

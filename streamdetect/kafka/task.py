@@ -7,8 +7,10 @@ new source) makes a snapshot due, and that snapshot shares a transaction with ev
 import logging
 import time
 import zlib
+from collections.abc import Iterable
 from functools import partial
 
+from streamdetect.alerts import Alert
 from streamdetect.detector import Detector, Outcome
 from streamdetect.errors import ConfigError
 from streamdetect.kafka.clients import Messages, Offset
@@ -16,6 +18,7 @@ from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.state import snapshots
+from streamdetect.kafka.state.incidents import Aliases, Published, as_published, reconcile
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
 from streamdetect.service.watchdog import watched
@@ -36,6 +39,8 @@ class Task:
         self.manifest: Manifest | None = None
         self.snapshot_due = True
         self.alerts_checksum = 0
+        self.origin = f"{topics.client.settings.group_id}/{partition}"
+        self.aliases: Aliases = {}
         self.evicted = detector.census().evicted
         self.last_input = time.monotonic()
         self.placed: set[str] = set()
@@ -77,6 +82,12 @@ class Task:
                 text = "partition %d: the new settings change the shape of %d sensors, which learn anew: %.300s"
                 log.warning(text, self.partition, len(restarted), ", ".join(map(repr, restarted[:20])))
 
+    def reconcile(self, ours: Iterable[Alert], published: Published) -> None:
+        """Publish what makes the alert topic agree with the detector. `ours` are open there, and this task's to end."""
+        alerts, self.aliases = reconcile(self.detector.open_alerts(), self.aliases, ours, published)
+        self.outbox.add_alerts(alerts, self.origin)
+        self.snapshot_due = True
+
     def hand_over(self) -> None:
         """Leave the rest of the input partition to the router, and read what it re-keys instead."""
         self.outbox.offsets[self.source, self.partition] = Offset(self.position)
@@ -92,12 +103,14 @@ class Task:
                 self.partition,
                 self.detector.to_bytes(),
                 self.manifest.chunks if self.manifest else 0,
+                topics.message_bytes(topics.state),
                 source=self.source,
                 offset=self.position,
                 partitions=topics.partitions,
                 start=topics.admin.watermarks(topics.state, [self.partition], high=True)[self.partition],
                 taken=time.time(),
                 decoding=self.decoder.describe(),
+                aliases=dict(self.aliases),
             )
             outbox.records += records
             self.snapshot_due, self.alerts_checksum = False, 0
@@ -149,7 +162,7 @@ class Task:
 
     def _add_to_outbox(self, outcome: Outcome) -> None:
         if outcome.alerts:
-            self.outbox.add_alerts(outcome.alerts)
+            self.outbox.add_alerts([as_published(alert, self.aliases) for alert in outcome.alerts], self.origin)
             # A sum, because the order of different sensors' alerts may depend on how the input was split into polls.
             checksums = (zlib.crc32(alert.id.encode()) for alert in outcome.alerts)
             self.alerts_checksum = (self.alerts_checksum + sum(checksums)) % 2**32

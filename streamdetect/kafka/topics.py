@@ -1,18 +1,31 @@
 """A group's topics: what they are called, what they must be like, and how a stretch of one is read."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 
 from streamdetect.errors import StreamdetectError
-from streamdetect.kafka.clients import Admin, Client, Disconnected, Messages, Reader, choose_client
+from streamdetect.kafka.clients import (
+    Admin,
+    Client,
+    Disconnected,
+    Messages,
+    Reader,
+    Refused,
+    TopicConfigRefused,
+    Writer,
+    choose_client,
+)
+from streamdetect.kafka.clients.interface import BATCH_BYTES
 from streamdetect.service.logs import start_logging
 from streamdetect.settings import Settings
 
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 10
+_COMPACT, _DELETE = {"cleanup.policy": "compact"}, {"cleanup.policy": "delete"}
 # Small, short-lived segments: the cleaner never touches the one being written.
-_STATE = {"cleanup.policy": "compact", "segment.bytes": str(128 << 20), "segment.ms": "3600000"}
-_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1"}
+_SMALL_SEGMENTS = {"segment.bytes": str(128 << 20), "segment.ms": "3600000"}
+_NO_EXPIRY = {"retention.ms": "-1"}
+_USUAL_MESSAGE_BYTES, _SAFE_BATCH_BYTES, _FRAMING_BYTES = 1_000_000, 16_384, 500
 
 
 @contextmanager
@@ -39,6 +52,7 @@ class Topics:
         self.state, self.placement, self.rekeyed = (
             f"{settings.group_id}.{role}" for role in ("state", "placement", "rekeyed")
         )
+        self._limits: dict[str, int] = {}
         self.admin: Admin = client.admin()
         try:
             self.partitions = self.admin.partitions(self.input)
@@ -55,10 +69,15 @@ class Topics:
             return count
         raise StreamdetectError(f"the topic {topic!r} does not exist; create it, or correct kafka.{setting}")
 
-    def ensure(self, topic: str, partitions: int, config: Mapping[str, str] | None = None) -> int:
+    def ensure(
+        self, topic: str, partitions: int, config: Mapping[str, str] = {}, optional: Mapping[str, str] = {}
+    ) -> int:
         """Create the topic unless it exists. Returns its partition count."""
         if not self.admin.partitions(topic):
-            self.admin.create(topic, partitions, config or {})
+            try:
+                self.admin.create(topic, partitions, {**config, **optional})
+            except TopicConfigRefused:  # serverless clusters allow few settings
+                self.admin.create(topic, partitions, config)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:  # a new topic takes a moment to reach every broker
@@ -80,12 +99,37 @@ class Topics:
                 f"the topic {self.input!r} is compacted, so readings that a restore must replay can vanish; "
                 "set its cleanup.policy to delete, or copy it to a topic that is not compacted"
             )
-        self.check_partitions(self.ensure(self.state, self.partitions, _STATE), self.partitions)
+        read = self.admin.group_topics(self.client.settings.group_id) - {self.rekeyed}
+        if read and self.input not in read and self.admin.partitions(self.state):
+            self.check_input(min(read))
+        self.check_partitions(self.ensure(self.state, self.partitions, _COMPACT, _SMALL_SEGMENTS), self.partitions)
         if self.admin.config(self.state).get("cleanup.policy") != "compact":
             raise StreamdetectError(f"the topic {self.state!r} holds the models; set its cleanup.policy to compact")
-        self.ensure(self.placement, 1, _FOREVER)
+        self.ensure(self.placement, 1, _DELETE, _NO_EXPIRY)
         self.ensure(self.alerts, self.partitions)
         self.ensure(self.dead_letters, 1)
+
+    def writer(self, topics: Iterable[str], transactional_id: str | None = None) -> Writer:
+        """A writer whose batches these topics accept."""
+        topics = list(topics)
+        for topic in topics:
+            with suppress(Refused):  # the right to write does not bring the right to see the settings
+                self._limits[topic] = int(self.admin.config(topic).get("max.message.bytes", _USUAL_MESSAGE_BYTES))
+        sizes = (self.message_bytes(topic) if topic in self._limits else _SAFE_BATCH_BYTES for topic in topics)
+        return self.client.writer(transactional_id, min(BATCH_BYTES, *sizes))
+
+    def message_bytes(self, topic: str) -> int:
+        """The room for a message's key, value and headers, as of the last `writer`."""
+        limit = min(self._limits.get(topic, _USUAL_MESSAGE_BYTES), _USUAL_MESSAGE_BYTES)
+        return max(limit - _FRAMING_BYTES, _FRAMING_BYTES)
+
+    def check_input(self, topic: str) -> None:
+        """`topic` is the one that the group's models were learned from."""
+        if topic != self.input:
+            raise StreamdetectError(
+                f"the group {self.client.settings.group_id!r} has the models of the topic {topic!r}, "
+                f"not of {self.input!r}; choose another kafka.group_id"
+            )
 
     def check_partitions(self, before: int, now: int) -> None:
         if before != now:
@@ -102,6 +146,17 @@ class Topics:
         """The partition's first offset and its high watermark."""
         first, end = (self.admin.watermarks(topic, [partition], high=high)[partition] for high in (False, True))
         return first, end
+
+
+def within(seconds: float, what: str) -> Callable[[], None]:
+    """A `check` for reading on the main loop, which must not wait without end."""
+    deadline = time.monotonic() + seconds
+
+    def check() -> None:
+        if time.monotonic() > deadline:
+            raise Disconnected(f"timed out reading {what}")
+
+    return check
 
 
 def read_span(

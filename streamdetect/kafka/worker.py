@@ -4,15 +4,18 @@ import gc
 import logging
 import time
 import uuid
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 
 from streamdetect.detector import compile_core
 from streamdetect.formats.messages import MessageDecoder
+from streamdetect.kafka.brokers import check_brokers
 from streamdetect.kafka.clients import Disconnected
 from streamdetect.kafka.monitor import Monitor
 from streamdetect.kafka.session import RekeyingBegan, Session
+from streamdetect.kafka.state.recovery import restore_placement
 from streamdetect.kafka.topics import Topics, connect
 from streamdetect.service.endpoints import serving
 from streamdetect.service.health import Health
@@ -46,6 +49,7 @@ class Worker:
         on_hangup(self._config.ask)
         with connect(settings) as topics:
             topics.require(topics.input, "input_topic")
+            check_brokers(topics.client)
             with serving(self._monitor.health, settings.operations):
                 text = "reading %r as group %r with %s; alerts go to %r"
                 log.info(text, topics.input, settings.kafka.group_id, topics.client.name, topics.alerts)
@@ -62,11 +66,21 @@ class Worker:
         """One session, from joining the group to leaving it."""
         monitor = self._monitor
         monitor.health.beat()
+        settings, name, accept_gap = self._config.settings, self._transactional_id, self._accept_gap
+
+        def check() -> None:
+            monitor.health.beat()
+            if stopping.is_set():
+                raise CancelledError
+
         try:
             topics.prepare()
+            placement = restore_placement(topics, settings, accept_gap=accept_gap, check=check)
+            placement.claim()
             with ExitStack() as stack:
-                settings, name = self._config.settings, self._transactional_id
-                self._serve(Session(stack, topics, settings, monitor, name, accept_gap=self._accept_gap), stopping)
+                self._serve(Session(stack, topics, placement, settings, monitor, name, accept_gap=accept_gap), stopping)
+        except CancelledError:
+            pass
         except RekeyingBegan:
             log.info("joining again, to re-key the input")
         except Disconnected as error:

@@ -19,6 +19,10 @@ class Feed:
         self.backlog = False
         """Whether the last poll was full."""
 
+    @property
+    def waiting(self) -> bool:
+        return bool(self._waiting)
+
     def drop(self, partition: int) -> None:
         self._waiting.pop(partition, None)
         self._reader.drop(partition)

@@ -64,19 +64,19 @@ class RekeyedBatch:
         origin = self.origin_of(row)
         return DeadLetter(reason, meaning(reason), *origin, reading.sensors[0].encode(), encode(reading)[0])
 
-    def pack(self) -> Iterator[bytes | DeadLetter]:
-        """As few messages as a broker accepts."""
+    def pack(self, room: int) -> Iterator[bytes | DeadLetter]:
+        """As few messages as fit in `room` bytes each."""
         each = self.readings
         arrays = each.sensor, each.time, each.start, each.channel, each.value, self.partition, self.offset
         columns = [np.asarray(array, kind).tobytes() for array, kind in zip(arrays, _TYPES, strict=True)]
         packed = msgspec.msgpack.encode((each.sensors, each.channels, columns))
-        if len(packed) <= CHUNK_BYTES:
+        if len(packed) <= min(room, CHUNK_BYTES):
             yield packed
         elif len(each) == 1:
             yield self.dead_letter(0, "too_wide")
         else:
             for half in np.array_split(np.arange(len(each)), 2):
-                yield from self.take(half).pack()
+                yield from self.take(half).pack(room)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:

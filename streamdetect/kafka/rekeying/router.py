@@ -60,6 +60,8 @@ class Router:
         self._next_refresh = 0.0
         self._last_sent = dict.fromkeys(positions, time.monotonic())
         self.outbox = Outbox(topics)
+        self.waiting = False
+        """Whether the schema registry is out."""
         self.active = time.monotonic()
         """When it last had a message."""
         self.reconfigure(settings)
@@ -108,7 +110,9 @@ class Router:
             self._refresh_ends()
         try:
             self._release()
+            self.waiting = False
         except RegistryUnavailable as outage:
+            self.waiting = True
             wait_for_registry(outage)
         self._throttle()
 
@@ -160,7 +164,7 @@ class Router:
         targets, starts = np.unique(homes[order], return_index=True)
         for target, rows in zip(targets.tolist(), np.split(order, starts[1:]), strict=False):
             self._last_sent[target] = time.monotonic()
-            for packed in whole.take(rows).pack():
+            for packed in whole.take(rows).pack(self._topics.message_bytes(self._topics.rekeyed)):
                 if isinstance(packed, bytes):
                     self.outbox.records.append(Record(self._topics.rekeyed, None, packed, target))
                 else:

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
+from streamdetect.alerts import Alert
 from streamdetect.detector import Detector
 from streamdetect.errors import StreamdetectError
 from streamdetect.formats.messages import RegistryUnavailable
@@ -11,7 +12,9 @@ from streamdetect.kafka.clients import Offset, Reader
 from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.input.feed import wait_for_registry
 from streamdetect.kafka.outbox import Outbox
+from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.state import snapshots
+from streamdetect.kafka.state.incidents import Published, as_published
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
@@ -21,14 +24,16 @@ log = logging.getLogger("streamdetect")
 Check = Callable[[], None]
 
 
-def _never_cancel() -> None:
+def never_cancel() -> None:
     pass
 
 
 class Recovery:
     """Each method blocks, and calls its `check` often; raising there gives up. Use it from one thread at a time."""
 
-    def __init__(self, topics: Topics, *, rekeyed: bool, accept_gap: bool) -> None:
+    def __init__(self, topics: Topics, *, rekeyed: bool, accept_gap: bool, publishing: bool = False) -> None:
+        """Only a task that is `publishing` is made to agree with the alert topic."""
+        self._publishing, self._published = publishing, Published()
         self._topics, self._rekeyed, self._accept_gap = topics, rekeyed, accept_gap
         self._readers: dict[str, Reader] = {}
 
@@ -36,7 +41,7 @@ class Recovery:
         for reader in self._readers.values():
             reader.close()
 
-    def task(self, partition: int, settings: Settings, check: Check = _never_cancel) -> Task:
+    def task(self, partition: int, settings: Settings, check: Check = never_cancel) -> Task:
         """The task, with the settings of its snapshot; `settings` are for credentials and for a new partition."""
         topics = self._topics
         source, committed = self._latest(partition, check)
@@ -45,6 +50,8 @@ class Recovery:
         start = max(first, metadata.snapshot) if metadata else first
         snapshot = snapshots.read(read_span(self._reader(topics.state), partition, start, end, check))
         manifest = snapshot[0] if snapshot else None
+        if manifest and manifest.source != topics.rekeyed:
+            topics.check_input(manifest.source)
         first, end = topics.span(source, partition)
         fresh = end if settings.kafka.start == "latest" else first
         position = committed.position if committed else manifest.offset if manifest else fresh
@@ -64,18 +71,29 @@ class Recovery:
             detector, decoder = Detector(settings), InputDecoder(settings)
         task = Task(topics, partition, detector, decoder, position)
         task.source, task.manifest = source, manifest
+        task.aliases = dict(manifest.aliases) if manifest else {}
+        saved = [as_published(alert, task.aliases) for alert in detector.open_alerts()]
         if manifest and metadata and metadata.snapshot == manifest.start:
             self._replay(task, max(manifest.offset, first), position, check)
-            if not gap and task.alerts_checksum == metadata.alerts:
-                task.snapshot_due, task.committed = False, position
-            elif not gap:
-                text = (
-                    "partition %d: the replay gave other alerts than were published, so an incident may lack its start"
-                )
-                log.warning(
-                    text + " or its end; this follows a crash and an upgrade with no clean stop between", partition
-                )
+        if not gap and metadata and task.alerts_checksum == metadata.alerts:
+            task.snapshot_due, task.committed = False, position
+        elif (gap or metadata) and self._publishing:
+            self._reconcile(task, saved, check)
         return task
+
+    def _reconcile(self, task: Task, saved: list[Alert], check: Check) -> None:
+        """`saved` are the incidents that were open in the snapshot."""
+        published = self._published
+        published.refresh(self._topics, check)
+        ours = published.open_from(task.origin, [""], task.detector.sensors())
+        for alert in saved:
+            if alert.incident in published.open:
+                ours.append(published.open[alert.incident])
+            elif not published.complete and alert.incident not in published.resolved:  # retention took its start
+                ours.append(alert)
+        task.reconcile(ours, published)
+        text = "partition %d: the models gave other alerts than were published; %d alerts make the topic agree"
+        log.warning(text, task.partition, task.outbox.alerts.total())
 
     def router_positions(self, check: Check) -> dict[int, int] | None:
         """Where the router goes on in each input partition, or None until every task has handed its own over."""
@@ -128,6 +146,23 @@ class Recovery:
         if topic not in self._readers:
             self._readers[topic] = self._topics.client.reader(topic, fetch_wait_ms=10)
         return self._readers[topic]
+
+
+def restore_placement(
+    topics: Topics, settings: Settings, *, accept_gap: bool, check: Check = never_cancel
+) -> Placement:
+    """The group's placement. If retention has emptied its log, the partitions that hold the models show it."""
+    placement = Placement(topics)
+    if placement.expired:
+        rekeyed = placement.rekeyed or topics.rekeyed in topics.admin.group_topics(settings.kafka.group_id)
+        left = placement.candidates
+        with closing(Recovery(topics, rekeyed=rekeyed, accept_gap=accept_gap)) as recovery:
+            for partition in range(topics.partitions):
+                for sensor in recovery.task(partition, settings, check).detector.sensors() if len(left) > 1 else ():
+                    left = [each for each in left if placement.explains(each, partition, sensor)] or left
+        log.warning("the records of %r had expired and are written again; set its retention.ms to -1", topics.placement)
+        placement.narrow(*([[], left] if rekeyed else [left]))
+    return placement
 
 
 def _broken_link(manifest: Manifest | None, committed: Offset | None, source: str) -> str | None:

@@ -8,6 +8,7 @@ import msgspec
 
 from streamdetect.errors import StateError
 from streamdetect.kafka.clients import Messages, Offset, Record
+from streamdetect.kafka.state.incidents import Aliases
 
 VERSION = 1
 CHUNK_BYTES = 512 << 10  # half of what a broker accepts by default
@@ -28,6 +29,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     checksum: int
     decoding: dict[str, Any] = msgspec.field(name="intake")
     """The settings by which messages became readings."""
+    aliases: Aliases = {}
 
 
 class OffsetMetadata(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,9 +51,12 @@ class OffsetMetadata(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Offset(position, msgspec.json.encode(self).decode())
 
 
-def write(topic: str, partition: int, models: bytes, stale_chunks: int, **fields: Any) -> tuple[Manifest, list[Record]]:
+def write(
+    topic: str, partition: int, models: bytes, stale_chunks: int, room: int = CHUNK_BYTES, **fields: Any
+) -> tuple[Manifest, list[Record]]:
     """The records of one snapshot, with tombstones for the chunks that an earlier, larger one leaves behind."""
-    chunks: list[bytes | None] = [models[at : at + CHUNK_BYTES] for at in range(0, len(models), CHUNK_BYTES)]
+    size = min(room, CHUNK_BYTES)
+    chunks: list[bytes | None] = [models[at : at + size] for at in range(0, len(models), size)]
     manifest = Manifest(chunks=len(chunks), checksum=zlib.crc32(models), **fields)
     chunks += [None] * (stale_chunks - len(chunks))
     records = [Record(topic, _chunk_key(number), chunk, partition) for number, chunk in enumerate(chunks)]

@@ -14,6 +14,7 @@ from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.partition_settings import for_one_partition
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.rekeying.placement import Placement
+from streamdetect.kafka.state.incidents import Published
 from streamdetect.kafka.state.recovery import Recovery
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
@@ -27,7 +28,8 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
     """Every sensor as of its partition's last commit. Workers may be running."""
     topics.require(topics.input, "input_topic")
     topics.partitions = topics.require(topics.state, "group_id")  # the input may have grown since
-    with closing(Recovery(topics, rekeyed=Placement(topics).rekeyed, accept_gap=accept_gap)) as recovery:
+    rekeyed = topics.rekeyed in topics.admin.group_topics(settings.kafka.group_id)
+    with closing(Recovery(topics, rekeyed=rekeyed, accept_gap=accept_gap)) as recovery:
         parts = deque(_models(topics, recovery.task(partition, settings)) for partition in range(topics.partitions))
     while len(parts) > 1:  # in pairs, because absorbing copies both sides
         parts.append(parts.popleft())
@@ -60,17 +62,22 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     names = defaultdict(list)
     for name in detector.sensors():
         names[placement.home(name)].append(name)
-    outboxes, share = [], for_one_partition(settings, topics.partitions)
-    for partition in every:
-        task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
-        task.reconfigure(share)
-        outboxes.append(task.seal())
-
-    # As a member, so that the broker fences this against a worker that starts meanwhile.
-    with closing(client.writer(f"{kafka.group_id}.seed")) as writer, closing(client.member()) as member:
-        if not _owns_all(member, topics.partitions, kafka.session_timeout.total_seconds()):
-            raise taken
-        writer.commit(*contents(outboxes), member.fence())
+    published, share, outboxes = Published(), for_one_partition(settings, topics.partitions), []
+    published.refresh(topics)
+    written = [topics.state, topics.alerts]
+    with closing(topics.writer(written, f"{kafka.group_id}.seed")) as writer:
+        for partition in every:
+            task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
+            task.reconfigure(share)
+            task.reconcile(
+                published.open_from(task.origin, [after, ""] if after else [], {*names[partition]}), published
+            )
+            outboxes.append(task.seal())
+        # As a member, so that the broker fences this against a worker that starts meanwhile.
+        with closing(client.member()) as member:
+            if not _owns_all(member, topics.partitions, kafka.session_timeout.total_seconds()):
+                raise taken
+            writer.commit(*contents(outboxes), member.fence())
 
 
 def _models(topics: Topics, task: Task) -> Detector:
