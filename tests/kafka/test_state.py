@@ -14,7 +14,8 @@ BEFORE, AFTER = plant.readings(0, 200), plant.readings(200, 400)
 def continued():
     detector = Detector()
     detector.update_many(BEFORE)
-    return detector, by_sensor(Detector.from_bytes(detector.to_bytes()).update_many(AFTER))
+    later = Detector.from_bytes(detector.to_bytes()).update_many(AFTER)
+    return detector, by_sensor([*detector.open_alerts(), *later])
 
 
 def test_a_seeded_group_goes_on_where_the_recording_ended(deploy, client, tmp_path):
