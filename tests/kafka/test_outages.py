@@ -18,7 +18,7 @@ SCHEMA = {"type": "record", "name": "Reading", "fields": [{"name": "heat", "type
 
 
 def message(value):
-    return Messages([0], [value], [b"pump"], [1_772_366_400_000], int, None)
+    return Messages([0], [value], [b"pump"], [1_772_366_400_000], int, lambda _: None)
 
 
 def with_schema(path):
