@@ -18,6 +18,8 @@ class Outbox:
 
     topics: Topics
     records: list[Record] = field(default_factory=list)
+    scores: list[Record] = field(default_factory=list)
+    """Apart from `records`, because they can wait for the next commit."""
     offsets: dict[tuple[str, int], Offset] = field(default_factory=dict)
     messages: int = 0
     readings: int = 0

@@ -61,8 +61,8 @@ class Session:
         interval = settings.kafka.snapshot_interval.total_seconds()
         self._snapshot_seconds = min(interval, topics.retention_seconds(self._source) / 4)
 
-        written = [topics.alerts, topics.dead_letters, topics.state, *[topics.rekeyed] * self._rekeyed]
-        writer = stack.enter_context(closing(topics.writer(written, name)))
+        written = [topics.alerts, topics.dead_letters, topics.state, topics.scores, topics.rekeyed * self._rekeyed]
+        writer = stack.enter_context(closing(topics.writer(filter(None, written), name)))
         self._feed = Feed(stack.enter_context(closing(client.reader(self._source))))
         recovery = Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap, publishing=True)
         self._recovery = stack.enter_context(closing(recovery))

@@ -17,6 +17,7 @@ from streamdetect.kafka.clients import Messages, Offset
 from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
+from streamdetect.kafka.scores import Thinner
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Aliases, Published, as_published, reconcile
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
@@ -43,6 +44,7 @@ class Task:
         self.aliases: Aliases = {}
         self.evicted = detector.census().evicted
         self.last_input = time.monotonic()
+        self.thinner = Thinner(topics.scores, topics.client.settings.scores_interval) if topics.scores else None
         self.placed: set[str] = set()
         """Sensors known to belong in this partition."""
 
@@ -97,7 +99,9 @@ class Task:
     def seal(self) -> Outbox:
         """The outbox with the offset, and the snapshot if one is due. It must commit before anything else does."""
         topics, outbox = self._topics, self.outbox
+        outbox.records += outbox.scores
         if self.snapshot_due or self.manifest is None:
+            outbox.records += self.thinner.flush() if self.thinner else []
             self.manifest, records = snapshots.write(
                 topics.state,
                 self.partition,
@@ -139,7 +143,7 @@ class Task:
 
     def _detect(self, batch: InputBatch | RekeyedBatch) -> None:
         with watched(partial(self._where, batch)):
-            outcome = self.detector.process(batch.readings)
+            outcome = self.detector.process(batch.readings, scores=bool(self.thinner))
         self.outbox.readings += len(batch.readings)
         self.outbox.refused += len(outcome.rejected)
         self._add_to_outbox(outcome)
@@ -150,7 +154,7 @@ class Task:
 
     def _flush(self) -> None:
         with watched(partial(self._where, None)):
-            outcome = self.detector.flush()
+            outcome = self.detector.flush(scores=bool(self.thinner))
         self._add_to_outbox(outcome)
 
     def _where(self, batch: InputBatch | RekeyedBatch | None) -> str:
@@ -161,6 +165,8 @@ class Task:
         return f"detection is in partition {partition} of {topic!r}, at offset {offset}, sensor {sensor!r}"
 
     def _add_to_outbox(self, outcome: Outcome) -> None:
+        if self.thinner and outcome.scores:
+            self.outbox.scores += self.thinner.add(outcome.scores)
         if outcome.alerts:
             self.outbox.add_alerts([as_published(alert, self.aliases) for alert in outcome.alerts], self.origin)
             # A sum, because the order of different sensors' alerts may depend on how the input was split into polls.

@@ -49,6 +49,7 @@ class Topics:
         settings = client.settings
         self.client = client
         self.input, self.alerts, self.dead_letters = settings.input_topic, settings.alert_topic, settings.dead_letters
+        self.scores = settings.scores_topic
         self.state, self.placement, self.rekeyed = (
             f"{settings.group_id}.{role}" for role in ("state", "placement", "rekeyed")
         )
@@ -108,6 +109,8 @@ class Topics:
         self.ensure(self.placement, 1, _DELETE, _NO_EXPIRY)
         self.ensure(self.alerts, self.partitions)
         self.ensure(self.dead_letters, 1)
+        if self.scores:
+            self.ensure(self.scores, self.partitions)
 
     def writer(self, topics: Iterable[str], transactional_id: str | None = None) -> Writer:
         """A writer whose batches these topics accept."""

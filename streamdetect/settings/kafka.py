@@ -43,6 +43,10 @@ class KafkaSettings(Section):
     """Where alerts go, keyed by sensor."""
     dead_letter_topic: Name | None = None
     """Where unusable messages go; by default `<group_id>.dead-letters`."""
+    scores_topic: Name | None = None
+    """Where each channel's value, expected value and band go, keyed by sensor. Unset, none are published."""
+    scores_interval: Duration = timedelta(minutes=1)
+    """Of a channel's scores in this much event time, the first, lowest and highest are sent. `"0s"` sends all."""
     client: Literal["auto", "confluent", "kafka-python"] = "auto"
     """`auto` is confluent-kafka when it is installed, and kafka-python otherwise."""
     start: Literal["earliest", "latest"] = "earliest"
@@ -90,8 +94,8 @@ class KafkaSettings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len({self.input_topic, self.alert_topic, self.dead_letters}) < 3:
-            raise ValueError("input_topic, alert_topic and dead_letter_topic must differ")
+        if len({self.input_topic, self.alert_topic, self.dead_letters, self.scores_topic}) < 4:
+            raise ValueError("input_topic, alert_topic, dead_letter_topic and scores_topic must differ")
         if self.max_poll_interval < self.session_timeout:
             raise ValueError("max_poll_interval must be at least session_timeout")
         if self.sasl_mechanism == "AWS_MSK_IAM" and not (self.tls or self.tls_ca_file or self.tls_cert_file):
