@@ -17,3 +17,7 @@ def test_a_build_for_a_plain_cpu_with_every_index_checked_gives_the_same_bytes()
 def test_state_with_any_field_corrupted_is_refused_or_runs_safely():
     refused, ran = map(int, output_of("corruption").split()[-2:])
     assert min(refused, ran) > 100
+
+
+def test_a_quick_run_of_the_fuzzer_is_clean():
+    assert output_of("fuzz", "--readings", "1000000").endswith(" 0 failed\n")
