@@ -42,14 +42,14 @@ def run(state: State, config: Config, work: Workspace, batch: Batch, task: int) 
                 if state.sensors[cursor.slot].alive:
                     flush_sensor(state, config, work, NEVER)
             elif not _take(state, config, work, batch, task):
-                return UNKNOWN
-            cursor.row += 1
+                return FULL if cursor.discarded else UNKNOWN
+            cursor.row, cursor.partial = cursor.row + 1, False
     return FULL
 
 
 @kernel
 def _take(state: State, config: Config, work: Workspace, batch: Batch, task: int) -> bool:
-    """Take in the reading at the cursor; false when its sensor or one of its channels has no state yet."""
+    """Take in the reading at the cursor; false when it needs Python first, as a new sensor or channel does."""
     cursor = work.cursor[0]
     prefetch_ahead(state, batch, cursor.row)
     cursor.taken, cursor.slot, cursor.strength = cursor.row, batch.slots[batch.sensor[cursor.row]], 0.0
@@ -65,14 +65,15 @@ def _take(state: State, config: Config, work: Workspace, batch: Batch, task: int
     found = collect(part(state.channels, *channels_of(sensor)), cursor, work.inbox, values)
     if task == PEEK:
         cursor.draining, cursor.time = True, batch.time[cursor.row]
-    elif found == sent:
-        arrive(state, config, work, batch.time[cursor.row], values)
-    return task == PEEK or found == sent
+        return True
+    return (found == sent or cursor.partial) and arrive(state, config, work, batch.time[cursor.row], values)
 
 
 @kernel
 def _is_full(work: Workspace) -> bool:
     cursor = work.cursor[0]
+    if cursor.discarded:
+        return True
     if cursor.events + MOST_EVENTS > len(work.events) or cursor.rejections + MOST_REJECTIONS > len(work.rejections):
         return True
     return len(work.steps) > 0 and (

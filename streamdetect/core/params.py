@@ -16,17 +16,32 @@ ROUNDING = 1e-12  # the share of a variance that rounding alone can explain
 # timing: cadence and silence
 GAPS_TO_LEARN = 12  # fewer say too little about a sensor's longest gap to call it silent
 VISITS_TO_LEARN = 3  # readings that came after the stream had moved on, unlike the rest of a producer's batch
-GAPS_AVERAGED = 200  # enough for a steady third moment, and few enough to follow a new schedule
-GAP_FADING = 1 - 1 / 2_000  # the longest usual gap fades slowly, so that a nightly pause stays usual
-GAP_GROWTH = 2  # one outage may stretch the longest usual gap by this factor only
-FIRST_GAP = DAY  # the most that an early gap counts: a device that has just started may think that it is 1970
+GAPS_AVERAGED = 500  # enough for a steady third moment, and few enough to follow a new schedule
+GAP_MEMORY = 50  # the longest usual gap fades in this many times its length, so that rare ones do not add up
+GAP_GROWTH = 2  # one gap may stretch the longest usual gap by this factor only
+GAP_CLIP = 3  # times the usual gap, in its moments, so that a few lost messages do not make a sensor irregular
+LONGEST_FIRST_GAP = DAY  # the most that an early gap counts: a device that has just started may think that it is 1970
+OUTAGES_OF_A_CADENCE = 3  # in quick succession; two are often one fault with a false start between them
+OUTAGES_OF_A_HABIT, OUTAGE_MEMORY = 3, 3 * DAY  # about one a day: nobody would go on reading alerts for those
+REST_MARGIN, REST_MEMORY = 3, 30 * DAY  # rests differ much in length, and come in spells
 MISSED_REPORTS, SHORTEST_SILENCE = 6, MINUTE  # a few lost messages, or a short break in the network, are routine
 IRREGULAR = 1.3  # a metronome gives 1, and reports at random moments 1.5
 IRREGULAR_MISSED_REPORTS, IRREGULAR_SILENCE = 20, 3 * DAY  # a sensor that reports on change can rest for a weekend
 CATCHING_UP = 2  # times the stream's own pace: the watermark makes up a long move gradually
 PATIENCE_GAPS = 2  # longest usual gaps after which a sensor's next reading is no longer waited for
 
+# timing: closed hours
+SLOT = 30 * MINUTE  # fine enough for a lunch break; sizes saved state
+CLOSING_MARGIN = 2  # slots on either side of a closed one, since nobody opens and closes to the minute
+SHORTEST_OPENING = 4 * HOUR  # of reporting before a pause; less is a burst, and the margins would leave nothing of it
+LONGEST_NIGHT, LONGEST_WEEKEND = 20 * HOUR, 4 * DAY  # a longer pause says nothing about the time of day, or of the week
+MOST_OPEN, MOST_CLOSED = 2, 3  # the bounds of a slot's count: one night's overtime does not open it
+
 # timing: wrong clocks
+SUSPECT_GAPS, LEAST_SUSPECT = (
+    3,
+    HOUR,
+)  # a stamp this far ahead waits for the next; zones differ by an hour
 FAR_GAPS = 20  # a leap is this many of the sensor's longest usual gaps, which no ordinary loss of messages gives
 CLOCK_TOLERANCE = DAY  # a clock that is set to the wrong zone is off by less
 REWIND_AFTER = 10  # readings from before a leap that undo it; fewer may be stragglers

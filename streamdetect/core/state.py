@@ -15,9 +15,11 @@ from streamdetect.core.evidence.joint import Joint
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.incidents.lifecycle import Incident
 from streamdetect.core.statistics.window import WORDS
-from streamdetect.core.timing.cadence import Cadence, Clock
+from streamdetect.core.timing.cadence import Cadence
+from streamdetect.core.timing.presence import Presence
 from streamdetect.core.timing.reordering import Order
 from streamdetect.core.timing.schedule import Timer
+from streamdetect.core.timing.stream_clock import Clock
 from streamdetect.core.units import Time
 
 BLOCK_PARTS = ("queue", "panes", "factors")  # their names in saved state, in the order of `block_parts`
@@ -57,6 +59,7 @@ class Channel(Record):
     outside: bool
     latest: float
     smallest: float  # of its positive values
+    presence: Presence
     counter: Counter
     hold: Hold
     pane: Annotated[Floats, WORDS]  # being filled, in event time

@@ -20,6 +20,8 @@ class Cursor(Record):
     row: int
     taken: int  # the row that was last taken in
     draining: bool
+    discarded: bool  # held readings were rejected, and Python must fetch them before the queue is written to
+    partial: bool  # the row's new channels were refused, and its known ones are to be taken
     slot: int
     until: int
     time: int  # being judged
@@ -92,6 +94,8 @@ class Event(Record):
 class Rejection(Record):
     row: int
     reason: int
+    slot: int  # for FUTURE, the sensor, and where in the arena its reading still lies
+    start: int
 
 
 class Step(Record):

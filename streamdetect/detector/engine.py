@@ -5,6 +5,7 @@ import reprlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +21,7 @@ from streamdetect.core.workspace import (
     DONE,
     EXPIRED,
     FLUSH,
+    FUTURE,
     PROCESS,
     REJECTIONS,
     REPORTED,
@@ -40,6 +42,7 @@ from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.pool import as_bytes
 from streamdetect.detector.scores import Scores
 from streamdetect.detector.store import SensorStore
+from streamdetect.detector.times import moment
 from streamdetect.errors import InputError
 from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS, Readings
 from streamdetect.settings import Settings
@@ -50,6 +53,12 @@ EVENTS_AT_ONCE = 256
 CELLS_AT_ONCE = 65_536
 
 
+class Reading(NamedTuple):
+    sensor: str
+    timestamp: datetime
+    values: dict[str, float]
+
+
 @dataclass(slots=True)
 class Outcome:
     """What came of a batch."""
@@ -58,6 +67,8 @@ class Outcome:
     rejected: list[tuple[int, str]] = field(default_factory=list)
     """Rows and reasons. `future` is known only later: its row is that of the reading that showed it, or -1."""
     scores: Scores | None = None
+    future: list[Reading] = field(default_factory=list)
+    """The readings that were rejected as `future`. They may have come in an earlier batch."""
 
 
 class Position(NamedTuple):
@@ -180,7 +191,7 @@ class Engine:
             return self._complete(batch, sensors, task, scores, status)
         except BaseException:
             # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
-            for name in ("row", "taken", "draining", "events", "rejections", "steps", "cells"):
+            for name in ("row", "taken", "draining", "discarded", "partial", "events", "rejections", "steps", "cells"):
                 self._work.cursor[name] = 0
             self._work.cursor["slot"] = -1
             self._refresh()
@@ -239,11 +250,19 @@ class Engine:
             outcome.alerts += to_alerts(work.events[:count], self.store)
             as_bytes(work.events[:count]).fill(0)  # an event sets only the fields that it has
         if count := cursor.rejections:
-            outcome.rejected += [(row, REJECTIONS[reason]) for row, reason in work.rejections[:count].tolist()]
+            rejections = work.rejections[:count].tolist()
+            outcome.rejected += [(row, REJECTIONS[reason]) for row, reason, *_ in rejections]
+            outcome.future += [self._held(slot, start) for _, reason, slot, start in rejections if reason == FUTURE]
         if outcome.scores is not None:
             cells = slice(cursor.cells)
             outcome.scores.add(work.steps[: cursor.steps], work.cells[cells], work.details[cells], self.store)
-        cursor.events = cursor.rejections = cursor.steps = cursor.cells = 0
+        cursor.events = cursor.rejections = cursor.steps = cursor.cells = cursor.discarded = False
+
+    def _held(self, slot: int, start: int) -> Reading:
+        names = self.store.channel_names(slot)
+        time, *row = self.store.arena.rows[start : start + 1 + len(names)].tolist()
+        values = {name: value for name, value in zip(names, row, strict=True) if not math.isnan(value)}
+        return Reading(self.store.names[slot], moment(int(time)), values)
 
     def _tidy(self) -> None:
         if self.store.cluttered:

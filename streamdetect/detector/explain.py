@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
 from streamdetect.core.compiling.records import Records, zeros
-from streamdetect.core.incidents.lifecycle import ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
+from streamdetect.core.incidents.lifecycle import CANCELLED, ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
 from streamdetect.core.workspace import Event
 from streamdetect.detector import probability
 from streamdetect.detector.sentences import sentence
@@ -19,8 +19,14 @@ from streamdetect.detector.times import moment
 # An event as plain Python numbers, which are quicker to read and which JSON takes.
 _PlainEvent: Any = NamedTuple("_PlainEvent", [(name, Any) for name in Event.dtype.names or ()])  # type: ignore[misc]
 
-_STATUSES: dict[int, Status] = {OPENED: "opened", ESCALATED: "escalated", RECOVERED: "resolved", NEW_NORMAL: "resolved"}
-_REASONS: dict[int, Reason] = {RECOVERED: "recovered", NEW_NORMAL: "new_normal"}
+_STATUSES: dict[int, Status] = {
+    OPENED: "opened",
+    ESCALATED: "escalated",
+    RECOVERED: "resolved",
+    NEW_NORMAL: "resolved",
+    CANCELLED: "resolved",
+}
+_REASONS: dict[int, Reason] = {RECOVERED: "recovered", NEW_NORMAL: "new_normal", CANCELLED: "cancelled"}
 
 
 def to_alerts(events: Records[Event], store: SensorStore) -> list[Alert]:

@@ -23,7 +23,7 @@ def sentence(
     if kind == "silent":
         return f"readings are back after {lasted}" if reason == "recovered" else f"no reading for {lasted}"
     if not channels:
-        return "the sensor was forgotten after a long time without a reading"
+        return "the sensor or the channel was forgotten, after a long time without a reading"
     first = channels[0]
     if reason == "recovered":
         return f"{first.name} is back to normal after {lasted}"

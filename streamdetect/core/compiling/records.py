@@ -32,10 +32,11 @@ Floats32: TypeAlias = NDArray[np.float32]
 Reals: TypeAlias = NDArray[np.floating[Any]]  # of either precision; not for fields
 Ints: TypeAlias = NDArray[np.int64]
 Ints32: TypeAlias = NDArray[np.int32]
+Ints8: TypeAlias = NDArray[np.int8]
 Bytes: TypeAlias = NDArray[np.uint8]
 
 _NUMBERS: dict[Any, Any] = {int: "i8", float: "f8", bool: "?"}
-_NUMBERS |= {Floats: "f8", Floats32: "f4", Ints: "i8", Ints32: "i4", Bytes: "u1"}
+_NUMBERS |= {Floats: "f8", Floats32: "f4", Ints: "i8", Ints32: "i4", Ints8: "i1", Bytes: "u1"}
 _RESERVED = {"view", "dtype", "marks", "spare"}  # the first by Numba
 
 

@@ -21,7 +21,7 @@ from streamdetect.core.units import Time
 KINDS = ("collective", "contextual", "point", "stuck", "out_of_range", "silent")
 COLLECTIVE, CONTEXTUAL, POINT, STUCK, OUT_OF_RANGE, SILENT = range(len(KINDS))
 TRACKS = ("behaviour", "stuck", "out_of_range", "silent")
-NO_CHANGE, OPENED, ESCALATED, RECOVERED, NEW_NORMAL = range(5)
+NO_CHANGE, OPENED, ESCALATED, RECOVERED, NEW_NORMAL, CANCELLED = range(6)
 
 WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last alerted
 

@@ -39,14 +39,20 @@ def collect(channels: Records[Channel], cursor: Cursor, inbox: Records[Incoming]
 
 
 @kernel
-def arrive(state: State, config: Config, work: Workspace, time: int, values: Floats) -> None:
-    """Queue a reading of the cursor's sensor, and set the cursor to release whatever is then due."""
+def arrive(state: State, config: Config, work: Workspace, time: int, values: Floats) -> bool:
+    """Queue a reading of the cursor's sensor, and set the cursor to release whatever is then due.
+
+    False if it has shown held readings to be wrong. It has to come again, once Python has fetched those.
+    """
     cursor = work.cursor[0]
     sensor = state.sensors[cursor.slot]
     sensor_config, order = config.sensors[sensor.config_index], sensor.order
-    if not is_in_time(state, sensor_config, work, time):
+    in_time = is_in_time(state, config, work, time)
+    if cursor.discarded:
+        return False
+    if not in_time:
         write_rejection(cursor, work.rejections, cursor.row, LATE)
-        return
+        return True
     if order.held == sensor_config.capacity:  # only after a run was interrupted before it could release them
         write_rejection(cursor, work.rejections, cursor.row, LATE)
     else:
@@ -54,9 +60,13 @@ def arrive(state: State, config: Config, work: Workspace, time: int, values: Flo
         start = make_room(order, queue, sensor_config.capacity, 1 + sensor.width, time)
         for c in range(sensor.width):
             queue[start + 1 + c] = values[c]
+            if not math.isnan(values[c]):
+                presence = state.channels[sensor.first_channel + c].presence
+                presence.last, presence.readings = time, presence.readings + 1
         sensor.first_time = min(sensor.first_time, time) if sensor.readings else time
         sensor.readings += 1
-        trust_or_suspect(sensor, state.stream[0].clock, sensor_config.lateness, time)
+        trust_or_suspect(sensor, state.stream[0].clock, config, time)
         if sensor.silent.open:
             end_silence(sensor, cursor, work.events, time)
     cursor.draining, cursor.until = True, order.newest - sensor_config.lateness
+    return True

@@ -2,10 +2,10 @@
 
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Records
-from streamdetect.core.config import Config, SensorConfig
+from streamdetect.core.config import AUTO, Config, SensorConfig
 from streamdetect.core.incidents.events import next_event, write_event
 from streamdetect.core.incidents.lifecycle import (
-    NEW_NORMAL,
+    CANCELLED,
     OPENED,
     RECOVERED,
     SILENT,
@@ -14,16 +14,23 @@ from streamdetect.core.incidents.lifecycle import (
     close,
     on_abnormal,
 )
-from streamdetect.core.params import CLOCK_TOLERANCE, PATIENCE_GAPS
+from streamdetect.core.params import CLOCK_TOLERANCE, MISSED_REPORTS, PATIENCE_GAPS
 from streamdetect.core.state import Sensor, State
 from streamdetect.core.timing.cadence import silence_limit
 from streamdetect.core.timing.calendar import in_maintenance, time_of_week
+from streamdetect.core.timing.closed_hours import open_time
 from streamdetect.core.timing.schedule import reschedule
+from streamdetect.core.timing.stream_clock import Clock, is_catching_up
 from streamdetect.core.timing.wrong_clock import decide_unconfirmed
 from streamdetect.core.units import LAST_TIME, NEVER
 from streamdetect.core.workspace import Cursor, Event, Workspace
 
 SILENT_TRACK = TRACKS.index("silent")
+
+
+@kernel
+def _limit(sensor: Sensor, sensor_config: SensorConfig) -> int:
+    return silence_limit(sensor.cadence) if sensor_config.silent_after == AUTO else sensor_config.silent_after
 
 
 @kernel
@@ -34,7 +41,7 @@ def _deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, i
     patience = (
         sensor_config.lateness + sensor_config.stride + int(PATIENCE_GAPS * max(cadence.longest, cadence.absence))
     )
-    silence = NEVER if sensor.silent.open else silence_limit(cadence, sensor_config)
+    silence = NEVER if sensor.silent.open else _limit(sensor, sensor_config)
     return (
         cadence.timer_start + patience + 1 if holding else NEVER,
         cadence.timer_start + silence,
@@ -75,11 +82,28 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     elif due != silence or due == release:
         if not flush_sensor(state, config, work, clock.front + CLOCK_TOLERANCE):
             sensor.cadence.timer_start = clock.now
-    elif in_maintenance(config.spans, sensor_config, time, time_of_week(config.spans, sensor_config, time)):
-        sensor.cadence.timer_start = clock.now
     else:
-        _fall_silent(sensor, cursor, work.events, last, time)
+        wait = _reprieve(sensor, clock, config, last, time)
+        if wait:
+            sensor.cadence.timer_start = clock.now + wait - _limit(sensor, sensor_config)
+        else:
+            _fall_silent(sensor, cursor, work.events, last, time)
     return False
+
+
+@routine
+def _reprieve(sensor: Sensor, clock: Clock, config: Config, last: int, time: int) -> int:
+    """How much longer to wait for a sensor that is overdue by the stream's clock: its limit at most, or 0."""
+    sensor_config = config.sensors[sensor.config_index]
+    limit = _limit(sensor, sensor_config)
+    weekly = time_of_week(config.spans, sensor_config, time)
+    if in_maintenance(config.spans, sensor_config, time, weekly) or is_catching_up(clock, last, last + limit):
+        return limit
+    if sensor_config.silent_after != AUTO:
+        return 0
+    missed = open_time(sensor.cadence.hours, time_of_week(config.spans, sensor_config, last), time - last)
+    # Waiting out only a small remainder would wake the sensor at every reading of its closed hours.
+    return max(limit - missed, limit // MISSED_REPORTS) if missed < limit else 0
 
 
 @kernel
@@ -88,7 +112,7 @@ def flush_sensor(state: State, config: Config, work: Workspace, horizon: int) ->
     cursor = work.cursor[0]
     sensor = state.sensors[cursor.slot]
     if sensor.order.suspect:
-        decide_unconfirmed(state, config.sensors[sensor.config_index], work, horizon)
+        decide_unconfirmed(state, config, work, horizon)
     cursor.draining, cursor.until = True, NEVER
     return not sensor.order.suspect
 
@@ -114,8 +138,13 @@ def _fall_silent(sensor: Sensor, cursor: Cursor, events: Records[Event], last: i
 def resolve_all(sensor: Sensor, cursor: Cursor, events: Records[Event], time: int) -> None:
     """Nothing else could resolve a forgotten sensor's incidents."""
     for track in range(len(TRACKS)):
-        if _incident_on(sensor, track).open:
-            _report(sensor, cursor, events, track, close(_incident_on(sensor, track), time, NEW_NORMAL), time)
+        cancel(sensor, cursor, events, track, time)
+
+
+@routine
+def cancel(sensor: Sensor, cursor: Cursor, events: Records[Event], track: int, time: int) -> None:
+    if _incident_on(sensor, track).open:
+        _report(sensor, cursor, events, track, close(_incident_on(sensor, track), time, CANCELLED), time)
 
 
 @kernel

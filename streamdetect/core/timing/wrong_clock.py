@@ -13,61 +13,76 @@ always a suspect, since nothing vouches for it.
     suspect   the end of the stream                              trusting  it is accepted, unless over a year ahead
     trusting  `REWIND_AFTER` late readings from before a leap    trusting  held readings are rejected; time goes back
 
-The last row mends a clock that stayed wrong for long enough to confirm itself. The stream's own clock, in `cadence`,
-is moved only by accepted readings.
+The last row mends a clock that stayed wrong for long enough to confirm itself. One late reading is enough to undo a
+suspect that was accepted with no other to confirm it. The stream's own clock is moved only by accepted readings.
 """
 
 from streamdetect.core.compiling.jit import kernel, routine
-from streamdetect.core.compiling.records import Floats, Records
+from streamdetect.core.compiling.records import Floats
 from streamdetect.core.compiling.slicing import part
-from streamdetect.core.config import SensorConfig
+from streamdetect.core.config import Config, SensorConfig
 from streamdetect.core.incidents.events import write_rejection
-from streamdetect.core.params import CLOCK_TOLERANCE, FAR_GAPS, LONGEST_UNCONFIRMED_LEAP, REWIND_AFTER
+from streamdetect.core.params import (
+    CLOCK_TOLERANCE,
+    FAR_GAPS,
+    LEAST_SUSPECT,
+    LONGEST_UNCONFIRMED_LEAP,
+    REWIND_AFTER,
+    SUSPECT_GAPS,
+)
 from streamdetect.core.state import Sensor, State, queue_of
-from streamdetect.core.timing.cadence import Clock, record_arrival
-from streamdetect.core.timing.reordering import Order, held_time
+from streamdetect.core.timing.cadence import record_arrival
+from streamdetect.core.timing.calendar import time_of_week
+from streamdetect.core.timing.reordering import Order, held_time, row_start
+from streamdetect.core.timing.stream_clock import Clock
 from streamdetect.core.units import NEVER
-from streamdetect.core.workspace import FUTURE, Cursor, Rejection, Workspace
+from streamdetect.core.workspace import FUTURE, Workspace
 
 
 @kernel
-def is_in_time(state: State, sensor_config: SensorConfig, work: Workspace, time: int) -> bool:
+def is_in_time(state: State, config: Config, work: Workspace, time: int) -> bool:
     """Before a reading of the cursor's sensor is queued: let it speak on a suspect or a leap. False if it is late."""
-    cursor, lateness = work.cursor[0], sensor_config.lateness
+    cursor = work.cursor[0]
     sensor = state.sensors[cursor.slot]
-    order = sensor.order
+    order, sensor_config = sensor.order, config.sensors[sensor.config_index]
+    lateness = sensor_config.lateness
     if order.suspect and time > order.newest:
         suspect = _suspect_time(state.arena, sensor, sensor_config)
         trusted = not _contradicts(order, lateness, suspect, time)
-        _end_suspicion(sensor, state.stream[0].clock, work, suspect, trusted, cursor.row)
-    if time < max(order.newest - lateness, order.judged):
+        _end_suspicion(sensor, state.stream[0].clock, config, work, suspect, trusted, cursor.row)
+    if not cursor.discarded and time < max(order.newest - lateness, order.judged):
         if not _leap_was_wrong(order, time):
             return False
-        _rewind(sensor, cursor, work.rejections, time)
+        _rewind(sensor, sensor_config, work, time)
     order.strays = 0
     return True
 
 
 @kernel
-def trust_or_suspect(sensor: Sensor, clock: Clock, lateness: int, time: int) -> None:
+def trust_or_suspect(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
     """After a reading is queued."""
-    if time - sensor.order.newest > max(FAR_GAPS * sensor.cadence.longest, CLOCK_TOLERANCE) + lateness:
+    if time - sensor.order.newest > _far_ahead(sensor) + config.sensors[sensor.config_index].lateness:
         sensor.order.suspect = True
-        record_arrival(sensor.cadence, clock, time, 0)
+        record_arrival(sensor.cadence, clock, time, 0, 0)
     else:
-        _accept(sensor, clock, time)
+        _accept(sensor, clock, config, time)
 
 
 @kernel
-def decide_unconfirmed(state: State, sensor_config: SensorConfig, work: Workspace, horizon: int) -> None:
+def _far_ahead(sensor: Sensor) -> float:
+    return max(SUSPECT_GAPS * sensor.cadence.longest, LEAST_SUSPECT)
+
+
+@kernel
+def decide_unconfirmed(state: State, config: Config, work: Workspace, horizon: int) -> None:
     """No reading has followed the suspect. `horizon` is how far the stream has come, or NEVER at its end."""
     sensor = state.sensors[work.cursor[0].slot]
-    order, time = sensor.order, _suspect_time(state.arena, sensor, sensor_config)
+    order, time = sensor.order, _suspect_time(state.arena, sensor, config.sensors[sensor.config_index])
     before = order.refused if 0 < order.refused < time else order.newest
     plausible = before == -NEVER or time - before <= LONGEST_UNCONFIRMED_LEAP
     if time <= horizon:
         order.refused = time
-        _end_suspicion(sensor, state.stream[0].clock, work, time, plausible or horizon < NEVER, -1)
+        _end_suspicion(sensor, state.stream[0].clock, config, work, time, plausible or horizon < NEVER, -1)
 
 
 @kernel
@@ -84,26 +99,40 @@ def _contradicts(order: Order, lateness: int, suspect: int, time: int) -> bool:
     return time - order.newest < suspect - time
 
 
-@kernel
-def _end_suspicion(sensor: Sensor, clock: Clock, work: Workspace, time: int, trusted: bool, row: int) -> None:
+@routine
+def _end_suspicion(
+    sensor: Sensor, clock: Clock, config: Config, work: Workspace, time: int, trusted: bool, row: int
+) -> None:
     sensor.order.suspect = False
     if trusted:
-        _accept(sensor, clock, time)
+        _accept(sensor, clock, config, time)
     else:
-        sensor.order.held -= 1
-        sensor.readings -= 1
-        write_rejection(work.cursor[0], work.rejections, row, FUTURE)
+        _discard(sensor, config.sensors[sensor.config_index], work, 1, row)
+
+
+@routine
+def _discard(sensor: Sensor, sensor_config: SensorConfig, work: Workspace, count: int, row: int) -> None:
+    """Reject the newest `count` of the held readings."""
+    cursor, order = work.cursor[0], sensor.order
+    for index in range(order.held - count, order.held):
+        rejection = work.rejections[cursor.rejections]
+        rejection.slot, cursor.discarded = cursor.slot, True
+        rejection.start = sensor.block + row_start(order, sensor_config.capacity, 1 + sensor.width, index)
+        write_rejection(cursor, work.rejections, row, FUTURE)
+    order.held -= count
+    sensor.readings -= count
 
 
 @kernel
-def _accept(sensor: Sensor, clock: Clock, time: int) -> None:
+def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
     order = sensor.order
     gap = max(time - order.newest, 0) if order.newest != -NEVER else 0
-    if gap > FAR_GAPS * sensor.cadence.longest > 0:
+    if gap > min(FAR_GAPS * sensor.cadence.longest, _far_ahead(sensor)) > 0:
         order.leapt_from, order.leapt_to = order.newest, time
     if time > order.newest:
         order.newest, order.refused = time, 0
-    record_arrival(sensor.cadence, clock, time, gap)
+    weekly = time_of_week(config.spans, config.sensors[sensor.config_index], time - gap)
+    record_arrival(sensor.cadence, clock, time, gap, weekly)
 
 
 @kernel
@@ -112,15 +141,14 @@ def _leap_was_wrong(order: Order, time: int) -> bool:
     if not 0 < time - order.leapt_from < order.leapt_to - time:
         return False
     order.strays += 1
-    return order.strays >= REWIND_AFTER
+    unconfirmed = order.newest == order.leapt_to and order.leapt_to - order.leapt_from > LEAST_SUSPECT
+    return unconfirmed or order.strays >= REWIND_AFTER
 
 
 @routine
-def _rewind(sensor: Sensor, cursor: Cursor, rejections: Records[Rejection], time: int) -> None:
+def _rewind(sensor: Sensor, sensor_config: SensorConfig, work: Workspace, time: int) -> None:
     order = sensor.order
-    for _ in range(order.held):
-        write_rejection(cursor, rejections, cursor.row, FUTURE)
-    sensor.readings -= order.held
-    order.held, order.head, order.suspect, order.leapt_from, order.leapt_to = 0, 0, False, 0, 0
+    _discard(sensor, sensor_config, work, order.held, work.cursor[0].row)
+    order.head, order.suspect, order.leapt_from, order.leapt_to = 0, False, 0, 0
     order.newest = order.judged = time
     sensor.window_end = min(sensor.window_end, time)

@@ -13,6 +13,7 @@ import numpy as np
 from streamdetect.detector.persistence.columns import (
     Columns,
     SavedState,
+    add,
     columns_of,
     damaged,
     drop,
@@ -26,16 +27,23 @@ from streamdetect.settings.model import matching
 
 
 def migrate(saved: SavedState) -> None:
-    _migrate_timing(saved.stream, saved.sensors)
+    _migrate_timing(saved.stream, saved.sensors, saved.channels)
     _migrate_model(saved.sensors, saved.channels)
 
 
-def _migrate_timing(stream: Columns, sensors: Columns) -> None:
+def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> None:
     drop(stream, "sensors")
     drop(sensors, "alive", "rules", "first_channel", "block", "limit")
     rename(stream, {"clock.settled": "clock.watermark"})
     rename(sensors, {"order.doubted": "order.refused"})
     rename(sensors, {"cadence.heard": "cadence.last_arrival", "cadence.excused": "cadence.timer_start"})
+    stream["clock.rear"], stream["clock.stamp"] = np.full_like(stream["clock.front"], -(2**61)), stream["clock.front"]
+    add(sensors, "outages:i8 since_outage:f8 last_outage:f8 lately:f8 rest:f8", "cadence.")
+    add(sensors, "lead:i8 current:?", "cadence.pace.")
+    add(sensors, "last_gap:i8 reporting:i8 day:48i1 week:336i1", "cadence.hours.")
+    # A channel is taken to have come with each of its sensor's readings.
+    channels["presence.last"] = np.repeat(np.maximum(sensors["order.newest"], sensors["first_time"]), sensors["width"])
+    channels["presence.readings"] = np.repeat(sensors["readings"], sensors["width"])
 
 
 def _migrate_model(sensors: Columns, channels: Columns) -> None:
@@ -140,7 +148,9 @@ def read(payload: bytes) -> SavedState:
         for name in ("stream", "sensors", "channels")
     )
     widths = sensors["width"]
-    if not (len(widths) == len(found.names) and widths.sum() == len(channels["name"]) == len(found.channel_names)):
+    if (widths < 0).any() or not (
+        len(widths) == len(found.names) and widths.sum() == len(channels["name"]) == len(found.channel_names)
+    ):
         raise damaged("its names do not match its sensors and channels")
     try:
         defaults = {key: found.settings.get("defaults", {}).get(key, value) for key, value in DEFAULTS.items()}
