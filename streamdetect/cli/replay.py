@@ -74,7 +74,7 @@ def command(
             # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
             for outcome in replay(recording, detector, scores=bool(scores or report), flush=not save_state):
                 bar.show("Replaying", recording.cells_given, recording.cells)
-                closing.add(outcome.alerts)
+                closing.add(outcome)
                 if not _print(printer, outcome.alerts, bar) and not any((alerts, scores, report, summary, save_state)):
                     return
                 if alert_file:

@@ -44,6 +44,7 @@ SUSPECT_GAPS, LEAST_SUSPECT = (
 )  # a stamp this far ahead waits for the next; zones differ by an hour
 FAR_GAPS = 20  # a leap is this many of the sensor's longest usual gaps, which no ordinary loss of messages gives
 CLOCK_TOLERANCE = DAY  # a clock that is set to the wrong zone is off by less
+LEAST_CLOCK_ERROR = 20 * MINUTE  # and by more than this; a sensor that is less far behind is only slow to arrive
 REWIND_AFTER = 10  # readings from before a leap that undo it; fewer may be stragglers
 LONGEST_UNCONFIRMED_LEAP = 366 * DAY  # at the end of a stream; a longer one is likelier a wrong year than a pause
 LEADER_LOST_AFTER = 10_000  # readings in a row far behind the stream's front; a backlog is mixed with newer ones

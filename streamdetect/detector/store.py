@@ -28,7 +28,8 @@ class SensorStore:
         self.names: list[str] = []
         self.slots: dict[str, int] = {}
         self.stream = zeros(Stream, 1)
-        self.stream[0].clock.front = self.stream[0].clock.rear = self.stream[0].clock.stamp = -NEVER
+        clock = self.stream[0].clock
+        clock.front = clock.landed = clock.rear = clock.stamp = -NEVER
         self.sensors, self.channels, self.arena = Pool(zeros(Sensor, 0)), Pool(zeros(Channel, 0)), Pool(np.zeros(0))
         self.schedule = Pool(zeros(Timer, 0))
         self.live_channels = 0

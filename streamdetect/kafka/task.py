@@ -12,8 +12,13 @@ from functools import partial
 
 from streamdetect.alerts import Alert
 from streamdetect.detector import Detector, Outcome
+from streamdetect.detector.engine import Reading
 from streamdetect.errors import ConfigError
+from streamdetect.formats.messages import encode
+from streamdetect.formats.reasons import meaning
+from streamdetect.formats.times import micros_of
 from streamdetect.kafka.clients import Messages, Offset
+from streamdetect.kafka.input.dead_letters import DeadLetter
 from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
@@ -22,6 +27,7 @@ from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Aliases, Published, as_published, reconcile
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
+from streamdetect.readings import Readings
 from streamdetect.service.watchdog import watched
 from streamdetect.settings import Settings
 
@@ -172,5 +178,11 @@ class Task:
             # A sum, because the order of different sensors' alerts may depend on how the input was split into polls.
             checksums = (zlib.crc32(alert.id.encode()) for alert in outcome.alerts)
             self.alerts_checksum = (self.alerts_checksum + sum(checksums)) % 2**32
-        if future := sum(reason == "future" for _, reason in outcome.rejected):
-            self.outbox.rejected["future"] += future
+        self.outbox.add_dead_letters(map(self._future_letter, outcome.future))
+
+    def _future_letter(self, reading: Reading) -> DeadLetter:
+        """Its message came earlier, so the letter holds the reading in the default form."""
+        sensor, timestamp, values = reading
+        [value] = encode(Readings.from_table([sensor], [0], [micros_of(timestamp)], list(values), [*values.values()]))
+        partition = self.partition if self.source == self._topics.input else -1
+        return DeadLetter("future", meaning("future"), partition, -1, sensor.encode(), value)

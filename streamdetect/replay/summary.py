@@ -1,14 +1,13 @@
 """How a replay went: as data for `--summary`, and as the closing lines."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Protocol
 
-from streamdetect.alerts import Alert
-from streamdetect.detector import Detector
+from streamdetect.detector import Detector, Outcome
 from streamdetect.detector.times import moment
-from streamdetect.formats.reasons import advice
+from streamdetect.formats.reasons import advice, quoted
 
 _MOST_LISTED = 10
 
@@ -26,7 +25,7 @@ class Account(Protocol):
 
 
 class Summary:
-    """Made before the replay, and given its alerts."""
+    """Made before the replay, and given its outcomes."""
 
     def __init__(self, recording: Account, detector: Detector) -> None:
         self._recording, self._detector = recording, detector
@@ -34,10 +33,13 @@ class Summary:
         self._statuses: Counter[str] = Counter()
         self._ended: Counter[str] = Counter()
         self._open: dict[str, str] = {}
+        self._examples: dict[str, str] = {}
 
-    def add(self, alerts: Sequence[Alert]) -> None:
-        self._statuses.update(alert.status for alert in alerts)
-        for alert in alerts:
+    def add(self, outcome: Outcome) -> None:
+        for sensor, timestamp, _ in outcome.future[:1]:
+            self._examples.setdefault("future", f"{quoted(sensor)}, dated {_time(timestamp)}")
+        self._statuses.update(alert.status for alert in outcome.alerts)
+        for alert in outcome.alerts:
             if alert.status != "opened" and alert.incident not in self._open:
                 continue  # it opened before a saved state, and was counted then
             if alert.status == "resolved":
@@ -103,7 +105,7 @@ class Summary:
             yield unmatched
 
     def _rejection(self, reason: str, count: int) -> str:
-        example = self._recording.examples.get(reason)
+        example = (self._recording.examples | self._examples).get(reason)
         mend = "" if reason == "no_values" else f"; {advice(reason)}"
         return f"{count:,} as {reason}{f' (first in {example})' if example else ''}{mend}"
 

@@ -39,6 +39,7 @@ def test_an_idle_sensor_is_forgotten_with_its_incidents_and_starts_afresh():
     rows = by_time(steady("other", minutes(0, 400)), gone, steady("s", minutes(390, 400)))
     alerts = feed(watcher, rows).alerts
     assert changes(alerts, "silent") == changes(alerts, "out_of_range") == [("s", "opened"), ("s", "resolved")]
+    assert {alert.reason for alert in alerts} == {None, "cancelled"}
     assert (watcher.sensors()["s"].readings, watcher.census().evicted) == (10, 1)
 
 

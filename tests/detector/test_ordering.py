@@ -107,3 +107,25 @@ def test_a_first_reading_from_1970_costs_one_reading_however_often_the_stream_is
         feed(watcher, [row])
         watcher.flush()
     assert watcher.rejected == {"future": 1}
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+@pytest.mark.parametrize("step", [60, HOUR])
+def test_one_stamp_some_hours_ahead_costs_no_good_reading(step, flushed):
+    rows, watcher, outcomes = steady("s", range(0, 130 * step, step)), detector(), []
+    for part in (rows[:100], [("s", 100 * step + 19 * HOUR, {"x": 20})], rows[101:]):
+        outcomes += [feed(watcher, part, True), *([watcher.flush(scores=True)] if flushed else [])]
+    assert watcher.rejected == ({} if flushed else {"future": 1})
+    assert {at for _, at, _ in rows} - {at for at, _ in judged(*outcomes)} == {100 * step}
+
+
+@pytest.mark.parametrize("lateness", ["0s", "10m"])
+def test_readings_rejected_as_future_are_handed_back(lateness):
+    lone, run = [("s", YEAR, {"y": 7.0})], steady("s", [2 * YEAR + at for at in minutes(0, 5)], "xy")
+    rows = [*steady("s", minutes(0, 50), "xy"), *lone, *steady("s", minutes(50, 60)), *run]
+    watcher = detector(lateness=lateness)
+    outcomes = [feed(watcher, [row]) for row in rows] + [feed(watcher, steady("s", minutes(60, 90)))]
+    outcomes += [feed(watcher, last := steady("s", [9 * YEAR])), watcher.flush()]
+    handed_back = [(name, seconds(at), values) for each in outcomes for name, at, values in each.future]
+    assert handed_back == lone + run * (lateness != "0s") + last
+    assert watcher.rejected["future"] == len(handed_back)

@@ -10,7 +10,7 @@ from streamdetect.simulate import simulate
 from tests.detector.feeding import feed
 from tests.detector.trouble import SETTINGS, troubled
 
-PINNED = "187 alerts, f45ca1d29d74ca3ded3399d1"
+PINNED = "187 alerts, a9fae20eb6f0fef07bc84497"
 
 
 def alerts_digest():

@@ -68,6 +68,17 @@ def test_unusable_messages_become_dead_letters_and_the_rest_goes_on(deploy, clie
         assert letter["value"] == sent or (letter["truncated"] and sent.startswith(letter["value"]))
 
 
+def test_a_reading_that_later_ones_show_to_be_from_the_future_becomes_a_dead_letter(deploy):
+    deployment = deploy(partitions=1)
+    stamps = [f"2026-01-05T{hour:02}:00:00.000000Z" for hour in (0, 1, 2, 3, 23, 5, 6)]
+    sent = [{"sensor": "meter", "timestamp": stamp, "level": 20.0 + row} for row, stamp in enumerate(stamps)]
+    for part in (sent[:3], sent[3:]):
+        deployment.produce((b"meter", json.dumps(each).encode()) for each in part)
+        deployment.command("run", "--until-end")
+    [letter] = deployment.dead_letters()
+    assert (letter["reason"], letter["offset"], json.loads(letter["value"])) == ("future", "-1", sent[4])
+
+
 def test_operators_see_health_metrics_rejections_and_reloads(deploy):
     deployment = deploy()
     worker = deployment.start()

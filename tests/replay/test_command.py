@@ -107,6 +107,13 @@ def test_standard_input_newest_first_with_parquet_scores(run, tmp_path):
     assert f"{ROWS - 1} as late" in run("-", "--as-arrived", input=backwards).stderr
 
 
+def test_a_reading_from_the_future_is_named(run):
+    lines = [f"pump,{1_767_571_200 + 3_600 * (hour + 19 * (hour == 30))},{hour % 3}" for hour in range(40)]
+    said = run("-", "--as-arrived", input="\n".join(["sensor,timestamp,level", *lines])).stderr
+    assert "1 as future (first in 'pump', dated 2026-01-07 01:00:00 UTC)" in said
+    assert "late" not in said
+
+
 def test_a_continued_run_equals_an_unbroken_one(run, tmp_path):
     (tmp_path / "c.toml").write_text('[defaults]\nlateness = "10m"')
     table().head(SPIKE + 2).write_csv(tmp_path / "1.csv")

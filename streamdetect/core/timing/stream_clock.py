@@ -3,21 +3,22 @@
 It follows the newest stamp of any sensor, the front, but only in steps that the sensor's own cadence makes plausible.
 Lag, an outage of the whole input or one wrong stamp therefore silences nobody.
 
-A device whose clock is ahead takes the front far from the others, and may then report seldom or never. So a sensor
-behind the front moves the clock too, once its own stamps have run further than the clock has. A backlog does not: the
-clock ran while its sensor was away.
+A device whose clock is ahead makes the front leap, and may then report seldom or never. The sensors that it has left
+behind form a rear, which moves the clock too, by as much as their stamps run further than the clock does. A backlog
+forms none: the front went through its times step by step.
 """
 
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Record
-from streamdetect.core.params import CATCHING_UP, CLOCK_TOLERANCE, LEADER_LOST_AFTER
+from streamdetect.core.params import CATCHING_UP, CLOCK_TOLERANCE, LEADER_LOST_AFTER, LEAST_CLOCK_ERROR
 from streamdetect.core.units import LONGEST_RUN, NEVER, StreamTime, TimeOrNone
 
 
 class Clock(Record):
     front: TimeOrNone
-    rear: TimeOrNone  # the newest stamp behind the front that has moved the clock, so that no time counts many times
-    stamp: TimeOrNone  # of the reading that last moved it
+    landed: TimeOrNone  # where the front last leapt to, or began
+    rear: TimeOrNone
+    stamp: TimeOrNone  # of the reading that last moved the clock
     now: StreamTime
     watermark: StreamTime  # timers fire up to here
     behind: int  # readings in a row far behind the front
@@ -38,17 +39,20 @@ def advance(clock: Clock, pace: Pace, time: int, gap: int, away: int, plausible:
         return
     clock.behind = clock.behind + 1 if time < clock.front - CLOCK_TOLERANCE else 0
     if clock.behind > LEADER_LOST_AFTER:  # the sensor that led the stream had a wrong clock, and has gone
-        clock.front, clock.rear = time, -NEVER
+        clock.front, clock.landed, clock.rear = time, time, -NEVER
     pace.current |= time >= clock.front - CLOCK_TOLERANCE
     if time + plausible >= clock.front:
         if time - clock.front <= plausible:
             _move(clock, time, min(time - clock.front, gap - away))
+        else:
+            clock.landed = time
         clock.front, pace.lead = max(clock.front, time), 0
-    elif pace.lead > 0:
-        if pace.current and gap <= plausible and time > clock.rear:
+    else:
+        left_behind = time < clock.landed - LEAST_CLOCK_ERROR or time - clock.rear <= plausible
+        if left_behind and pace.current and gap <= plausible and time > clock.rear:
             _move(clock, time, min(pace.lead, time - clock.rear))
             clock.rear = time
-        pace.lead = 0
+        pace.lead = min(pace.lead, 0)
 
 
 @kernel

@@ -119,6 +119,7 @@ def flush_sensor(state: State, config: Config, work: Workspace, horizon: int) ->
 
 @kernel
 def end_silence(sensor: Sensor, cursor: Cursor, events: Records[Event], time: int) -> None:
+    time = max(time, sensor.silent.started)  # its clock may have been put back
     _report(sensor, cursor, events, SILENT_TRACK, close(sensor.silent, time, RECOVERED), time)
 
 

@@ -52,6 +52,8 @@ def is_in_time(state: State, config: Config, work: Workspace, time: int) -> bool
         _end_suspicion(sensor, state.stream[0].clock, config, work, suspect, trusted, cursor.row)
     if not cursor.discarded and time < max(order.newest - lateness, order.judged):
         if not _leap_was_wrong(order, time):
+            if order.strays:  # the sensor is finding its way back, and is not silent
+                sensor.cadence.timer_start = state.stream[0].clock.now
             return False
         _rewind(sensor, sensor_config, work, time)
     order.strays = 0
@@ -105,7 +107,10 @@ def _end_suspicion(
 ) -> None:
     sensor.order.suspect = False
     if trusted:
+        # Its arrival was noted when it came.
+        arrived, sensor.cadence.last_arrival = sensor.cadence.last_arrival, clock.now
         _accept(sensor, clock, config, time)
+        sensor.cadence.last_arrival = sensor.cadence.timer_start = arrived
     else:
         _discard(sensor, config.sensors[sensor.config_index], work, 1, row)
 

@@ -37,7 +37,8 @@ def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> Non
     rename(stream, {"clock.settled": "clock.watermark"})
     rename(sensors, {"order.doubted": "order.refused"})
     rename(sensors, {"cadence.heard": "cadence.last_arrival", "cadence.excused": "cadence.timer_start"})
-    stream["clock.rear"], stream["clock.stamp"] = np.full_like(stream["clock.front"], -(2**61)), stream["clock.front"]
+    stream["clock.landed"] = stream["clock.rear"] = np.full_like(stream["clock.front"], -(2**61))  # none
+    stream["clock.stamp"] = stream["clock.front"]
     add(sensors, "outages:i8 since_outage:f8 last_outage:f8 lately:f8 rest:f8", "cadence.")
     add(sensors, "lead:i8 current:?", "cadence.pace.")
     add(sensors, "last_gap:i8 reporting:i8 day:48i1 week:336i1", "cadence.hours.")

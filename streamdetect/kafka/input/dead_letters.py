@@ -12,6 +12,7 @@ class DeadLetter(NamedTuple):
     detail: str
     partition: int
     offset: int
+    """-1 where it is no longer known."""
     key: bytes | None
     value: bytes | None
 
