@@ -1,18 +1,17 @@
-"""Each payload, file format and frame, from bytes to readings, in CPU time beside the standard library's parsers."""
+"""Each payload, file format and frame, from bytes to readings, in CPU time beside the usual parsers."""
 
 import argparse
 import csv
 import gzip
-import io
 import json
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import fastavro
 import polars as pl
 
+from benchmarks.payloads import ISO, PAYLOADS, SCHEMA
 from benchmarks.timing import cpu_seconds, show
 from benchmarks.workload import fleet
 from streamdetect.formats.frames import frame_readings
@@ -22,15 +21,6 @@ from streamdetect.settings import Settings
 
 SENSORS = 1_000
 POLL = 5_000
-ISO = pl.from_epoch("timestamp").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-AVRO = {
-    "type": "record",
-    "name": "Reading",
-    "fields": [
-        {"name": name, "type": kind}
-        for name, kind in (("sensor", "string"), ("timestamp", "long"), ("c0", "double"), ("c1", "double"))
-    ],
-}
 
 
 def nanoseconds(work: Callable[[], object], rows: int) -> float:
@@ -41,46 +31,27 @@ def compare(name: str, ours: float, peer_name: str, peer: float) -> None:
     show(name, f"{ours:,.0f} ns a reading", f"{peer / ours:.2f}x as fast as {peer_name}")
 
 
-def as_avro(row: dict) -> bytes:
-    body = io.BytesIO()
-    fastavro.schemaless_writer(body, AVRO, row)
-    return b"\0\0\0\0\1" + body.getvalue()
-
-
 def as_lines(frame: pl.DataFrame) -> list[bytes]:
     return [f"plant,id={sensor} c0={a},c1={b} {at}000000000".encode() for sensor, at, a, b in frame.iter_rows()]
 
 
 def payloads(frame: pl.DataFrame, folder: Path) -> None:
-    def dumped(documents: list) -> list[bytes]:
-        return [json.dumps(document).encode() for document in documents]
-
-    def decode(messages: list[bytes]) -> None:
-        polls = (messages[first : first + POLL] for first in range(0, len(messages), POLL))
+    def decode() -> None:
+        size = max(1, POLL * len(messages) // len(frame))
+        polls = (messages[first : first + size] for first in range(0, len(messages), size))
         decoded = (decoder.decode(poll, [None] * len(poll), [-1] * len(poll), "readings") for poll in polls)
         assert sum(len(each.readings) for each in decoded) == len(frame)
 
-    (folder / "schema.avsc").write_text(json.dumps(AVRO))
-    decoder = MessageDecoder(Settings.model_validate({"input": {"avro_schema": folder / "schema.avsc"}}))
-    rows = frame.with_columns(ISO).to_dicts()
-    metrics = [
-        {"fields": {"c0": a, "c1": b}, "name": "plant", "tags": {"id": sensor}, "timestamp": at}
-        for sensor, at, a, b in frame.iter_rows()
-    ]
-    default = dumped(rows)
-    kinds = {
-        "default JSON": default,
-        "default JSON, epoch times": dumped(frame.to_dicts()),
-        "default JSON, times with offsets": [text.replace(b'Z"', b'+02:00"') for text in default],
-        "JSON of 20 shapes, mixed": dumped([row | {f"extra{place % 20}": 1} for place, row in enumerate(rows)]),
-        "Telegraf JSON": dumped(metrics),
-        "Telegraf JSON, batched": dumped([{"metrics": metrics[at : at + 100]} for at in range(0, len(rows), 100)]),
-        "line protocol": as_lines(frame),
-        "Avro": list(map(as_avro, frame.to_dicts())),
-    }
-    peer = nanoseconds(lambda: all(map(json.loads, default)), len(frame))
-    for name, messages in kinds.items():
-        compare(f"message: {name}", nanoseconds(partial(decode, messages), len(frame)), "json.loads alone", peer)
+    def decode_as_usual() -> None:
+        assert all(map(payload.read, messages))
+
+    (folder / "schema.avsc").write_text(json.dumps(SCHEMA))
+    for name, payload in PAYLOADS.items():
+        section = {"avro_schema": folder / "schema.avsc"} if name == "Avro" else {}
+        decoder = MessageDecoder(Settings.model_validate({"input": section}))
+        messages = [value for _, value in payload.write(frame)]
+        ours, peer = (nanoseconds(work, len(frame)) for work in (decode, decode_as_usual))
+        compare(f"message: {name}", ours, "its usual decoder alone", peer)
 
 
 def files(frame: pl.DataFrame, folder: Path) -> None:
@@ -129,7 +100,7 @@ def frames(rows: int) -> None:
 def main(rows: int = 200_000) -> None:
     frame = fleet(SENSORS, rows // SENSORS, channels=2)
     with tempfile.TemporaryDirectory() as folder:
-        payloads(frame, Path(folder))
+        payloads(fleet(SENSORS, rows // SENSORS), Path(folder))
         files(frame, Path(folder))
     frames(5 * rows)
 

@@ -1,13 +1,18 @@
-"""Throughput, latency and restores of the Kafka worker, in about four minutes."""
+"""Throughput, latency and restores of the Kafka worker, in about eight minutes."""
 
 import argparse
 import sys
 import tempfile
 
-from benchmarks.kafka import latency, state, throughput
+from benchmarks.kafka import latency, payloads, state, throughput
 from tests.kafka.broker import NoBroker, running_broker
 
-PARTS = {"throughput": throughput.measure, "latency": latency.measure, "state": state.measure}
+PARTS = {
+    "throughput": throughput.measure,
+    "payloads": payloads.measure,
+    "latency": latency.measure,
+    "state": state.measure,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS, action="append")

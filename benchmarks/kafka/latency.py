@@ -9,6 +9,7 @@ import polars as pl
 from confluent_kafka import Producer, TopicPartition
 
 from benchmarks.kafka import peers, rig
+from benchmarks.payloads import write_json
 from benchmarks.workload import fleet
 from streamdetect import Detector
 from tests.kafka.deployment import Deployment
@@ -61,7 +62,7 @@ def _send(connection, topic, load):
     # The load is batched, or one broker on a shared machine would be the bottleneck; the probes are not held up by it.
     usual, sent = connection | {"partitioner": "murmur2_random", "socket.nagle.disable": True}, {}
     bulk, probes = (Producer(usual | {"linger.ms": linger}) for linger in (100, 0))
-    messages, rate = list(rig.messages(load)), len(load) / SECONDS
+    messages, rate = write_json(load), len(load) / SECONDS
     began = time.monotonic()
     for number, (key, value) in enumerate(messages):
         if number % 50 == 0:

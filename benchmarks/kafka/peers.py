@@ -5,10 +5,13 @@ import json
 import time
 import uuid
 from collections import defaultdict
+from itertools import chain
 
 import confluent_kafka
 import kafka
 from river.anomaly import GaussianScorer
+
+from benchmarks.payloads import PAYLOADS
 
 THRESHOLD = 1 - 1e-6
 
@@ -47,6 +50,31 @@ def confluent_loop(address, topic, count, history):
             if model.score_one(None, value) > THRESHOLD:
                 producer.produce(f"{topic}-peer", message.value(), message.key())
             model.learn_one(None, value)
+    producer.flush()
+    spent = time.process_time() - began
+    consumer.close()
+    return spent
+
+
+def payload_loop(address, topic, starts, count, payload, history):
+    """CPU seconds to score `count` messages of another kind, from these offsets."""
+    models, read = defaultdict(GaussianScorer), PAYLOADS[payload].read
+    for sensor, value in chain.from_iterable(read(message) for _, message in history):
+        models[sensor].learn_one(None, value)
+    consumer, producer = _confluent_consumer(address, topic), confluent_kafka.Producer({"bootstrap.servers": address})
+    consumer.unsubscribe()
+    consumer.assign([confluent_kafka.TopicPartition(topic, *start) for start in starts.items()])
+    _tune_gc()
+    began = time.process_time()
+    while count > 0:
+        polled = consumer.consume(10_000, 0.1)
+        count -= len(polled)
+        for message in polled:
+            for sensor, value in read(message.value()):
+                model = models[sensor]
+                if model.score_one(None, value) > THRESHOLD:
+                    producer.produce(f"{topic}-peer", f"{sensor} {value}", message.key())
+                model.learn_one(None, value)
     producer.flush()
     spent = time.process_time() - began
     consumer.close()

@@ -3,10 +3,10 @@
 import multiprocessing
 import os
 import re
+import signal
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-import polars as pl
 
 from streamdetect import load_settings
 from streamdetect.kafka.state.transfer import seed
@@ -18,13 +18,19 @@ HISTORY = 130  # readings of each sensor, so that what is measured comes after t
 SPAWN = multiprocessing.get_context("spawn")
 
 
-def seeded(address, folder, client, detector, rules="", **kafka):
-    """A group with these models. Its session outlasts a pause, so that a worker can be held while a backlog builds."""
+def deployed(address, folder, client, rules="", **kafka):
+    """A group whose session outlasts a pause, so that a worker can be held while a backlog builds."""
     usual = {"session_timeout": "5m", "transaction_timeout": None, "rekey_delay": None, "snapshot_interval": "1d"}
     partitions = 0 if "input_topic" in kafka else PARTITIONS
     deployment = Deployment(address, folder, client, partitions, **usual | kafka)
     deployment.input = deployment.kafka["input_topic"]
     deployment.configure(rules)
+    return deployment
+
+
+def seeded(address, folder, client, detector, rules="", **kafka):
+    """A group with these models."""
+    deployment = deployed(address, folder, client, rules, **kafka)
     settings = load_settings(deployment.config)
     with connect(settings) as topics:
         seed(topics, settings, detector, "murmur2")
@@ -37,15 +43,22 @@ def in_service(deployment):
     return worker
 
 
-def messages(frame):
-    """Keys and values, the values as JSON of about 75 bytes with an ISO time."""
-    frame = frame.with_columns(pl.from_epoch("timestamp").dt.to_string("%Y-%m-%dT%H:%M:%SZ"))
-    return zip(frame["sensor"], frame.write_ndjson().encode().splitlines(), strict=True)
-
-
-def produce(deployment, frame):
+def produce(deployment, messages):
     batching = {"queue.buffering.max.messages": 0, "batch.num.messages": 1_000, "linger.ms": 100}
-    deployment.produce(messages(frame), **batching)
+    deployment.produce(messages, **batching)
+
+
+def work_off(deployment, worker, messages):
+    """The worker's CPU and wall seconds for a backlog that built up while it was held."""
+    done = worker.metric("messages_total") + len(messages)
+    worker.process.send_signal(signal.SIGSTOP)
+    produce(deployment, messages)
+    cpu, wall = cpu_seconds(worker), time.perf_counter()
+    worker.process.send_signal(signal.SIGCONT)
+    deployment.wait_until_done()
+    spent = cpu_seconds(worker) - cpu, time.perf_counter() - wall
+    wait_for(lambda: worker.metric("messages_total") == done, "every message to be counted")
+    return spent
 
 
 def cpu_seconds(worker):

@@ -6,6 +6,7 @@ from contextlib import closing
 import polars as pl
 
 from benchmarks.kafka import rig
+from benchmarks.payloads import write_json
 from benchmarks.workload import START, fleet
 from streamdetect import Detector
 
@@ -29,7 +30,7 @@ def measure(address, folder, sensors):
         print(f"  snapshots: {size / 2**20:,.0f} MB, {size / 1024 / sensors:.1f} KB a sensor")
         worker = rig.in_service(deployment)
         print(f"  restore after a clean stop: {worker.metric('restore_seconds'):.1f} s from assignment")
-        rig.produce(deployment, recent)
+        rig.produce(deployment, write_json(recent))
         deployment.wait_until_done()
         worker.kill()
 
