@@ -51,8 +51,10 @@ class MessageDecoder:
             times = self._zones.by_arrival(readings, rows.naive, lambda rows: context.sent(origin[rows].tolist()))
             readings = replace(readings, time=times)
         if (origin[1:] == origin[:-1]).any():
-            readings, first = combine(with_distinct_names(readings), origin)
-            origin = origin[first]
+            readings = with_distinct_names(readings)
+            if not np.diff(np.sort(origin * len(readings.sensors) + readings.sensor)).all():  # a sensor comes twice
+                readings, first = combine(readings, origin)
+                origin = origin[first]
         rejected: dict[int, Rejection] = {}
         fruitful = set(origin.tolist()) if rows.rejected else set()
         for rejection in rows.rejected:

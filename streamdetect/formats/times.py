@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from itertools import repeat
 from operator import floordiv, itemgetter, sub
@@ -48,14 +49,24 @@ _ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0{1,9})?(Z|\+00:00|)")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
+def read_times(values: Sequence[Any] | NDArray[Any], settings: InputSettings) -> Times:
     """Texts, numbers and datetimes as times. Those that are none, or fall outside 1900 to 2200, are UNREADABLE."""
-    count, kinds = len(values), set(map(type, values))
+    count, excel = len(values), settings.time_unit == "excel"
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind == "M":  # instants, in UTC
+            return in_range(values.astype("datetime64[us]").view(np.int64)), np.zeros(count, bool)
+        if values.dtype == np.int64 and not settings.time_format:
+            return from_numbers(values, settings.time_unit), np.full(count, excel)
+        return read_times(values.tolist(), settings)
+    kinds = set(map(type, values))
     if not settings.time_format:
         if kinds == {str} and (times := _uniform_iso(values) or _zoned_iso(values)):
             return times
-        if kinds == {float} or (kinds == {int} and min(values) > -(2**63) and max(values) < 2**63):
-            return from_numbers(np.array(values), settings.time_unit), np.full(count, settings.time_unit == "excel")
+        with suppress(OverflowError):
+            if kinds in ({float}, {int}):
+                return from_numbers(np.fromiter(values, type(values[0]), count), settings.time_unit), np.full(
+                    count, excel
+                )
     micros, naive = np.full(count, UNREADABLE), np.zeros(count, bool)
     parsed = [_parse(value, settings) for value in values]
     for kind in set(map(type, parsed)) - {type(None)}:
@@ -66,7 +77,7 @@ def read_times(values: Sequence[Any], settings: InputSettings) -> Times:
             micros[rows] = list(map(micros_of, found))
         else:
             micros[rows] = from_numbers(np.array(found), settings.time_unit)
-            naive[rows] = settings.time_unit == "excel"
+            naive[rows] = excel
     return in_range(micros), naive
 
 
@@ -87,9 +98,11 @@ def from_numbers(numbers: NDArray[Any], unit: TimeUnit) -> NDArray[np.int64]:
     if unit == "excel":  # a spreadsheet's days are not precise to more than a millisecond
         days = np.clip(numbers, -1e6, 1e6) - _EXCEL_EPOCH
         return from_numbers(np.rint(days * (DAY // 1_000)), "ms")
-    seconds = unit in ("auto", "s") and numbers.dtype == np.int64 and len(numbers)
-    if seconds and 0 <= numbers.min() <= numbers.max() < LATEST // SECOND:  # the usual case needs no more passes
-        return np.asarray(numbers * SECOND)
+    if numbers.dtype == np.int64 and len(numbers):  # the usual cases need few passes
+        least, most = int(numbers.min()), int(numbers.max())
+        for name, nanos, smallest in (("s", 10**9, 0), ("ms", 10**6, 1e11), ("us", 1_000, 1e14), ("ns", 1, 1e17)):
+            if unit in ("auto", name) and smallest <= least <= most < LATEST * 1_000 // nanos:
+                return np.asarray(numbers * (nanos // 1_000) if nanos > 1 else numbers // 1_000)
     size = np.abs(numbers.astype(np.float64))
     if unit != "auto":
         rank: Any = ("s", "ms", "us", "ns").index(unit)

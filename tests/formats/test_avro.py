@@ -1,6 +1,8 @@
 import base64
 import io
 import json
+import math
+import random
 import threading
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,6 +13,7 @@ import pytest
 
 from streamdetect.errors import ConfigError
 from streamdetect.formats.messages import MessageDecoder, RegistryUnavailable
+from streamdetect.formats.payloads import avro, shapes
 from streamdetect.settings import load_settings
 from tests.formats.reading import NOON, SENT, decode, plain, settings
 
@@ -160,3 +163,52 @@ def test_a_local_schema_is_found_beside_the_configuration(tmp_path):
     (tmp_path / "reading.avsc").write_text('{"type": "wrong"}')
     with pytest.raises(ConfigError, match="avro_schema"):
         MessageDecoder(load_settings(tmp_path / "c.toml"))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_records_are_read_by_column_as_they_are_one_by_one(tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    kinds = [
+        ("string", lambda: chance.choice(["pump", "Kühler", "1.5", "", "x" * 70])),
+        ("long", lambda: chance.randrange(-(2 ** (bits := chance.randrange(62))), 2**bits)),
+        ("double", lambda: chance.choice([chance.gauss(0, 1e9), math.nan])),
+        ("float", chance.random),
+        ("boolean", lambda: chance.random() < 0.5),
+        (["null", "double", "string"], lambda: chance.choice([None, 2.5, "7"])),
+        ({"type": "long", "logicalType": "timestamp-millis"}, lambda: 1772366400000 + chance.randrange(10**6)),
+        (
+            ["null", {"type": "long", "logicalType": "timestamp-micros"}],
+            lambda: chance.choice([None, 1772366400 * 10**6]),
+        ),
+    ]
+    chosen = {name: chance.choice(kinds) for name in ("sensor", "a", "b", "c")}
+    chosen["time"] = chance.choice([*kinds[-2:], kinds[1]])
+    chosen["state"] = (
+        {"type": "enum", "name": "State", "symbols": ["true", "off"]},
+        lambda: chance.choice(["true", "off"]),
+    )
+    chosen["inner"] = {"type": "record", "name": "Inner", "fields": [{"name": "v", "type": "int"}]}, lambda: {"v": -3}
+    schema = {
+        "type": "record",
+        "name": "R",
+        "fields": [{"name": key, "type": kind} for key, (kind, _) in chosen.items()],
+    }
+    (tmp_path / "schema.avsc").write_text(json.dumps(schema))
+    messages = []
+    for _ in range(100):
+        fastavro.schemaless_writer(body := io.BytesIO(), schema, {key: make() for key, (_, make) in chosen.items()})
+        messages.append(b"\0\0\0\0\1" + body.getvalue())
+    if damaged := seed % 3 == 0:
+        messages[50] = chance.choice([messages[50][:-1], messages[50] + b"\0", messages[50][:5] + b"\xff" * 30])
+
+    def read():
+        decoded = decode(messages, settings(avro_schema=tmp_path / "schema.avsc"), key=b"k")
+        return plain(decoded.readings), decoded.rejected
+
+    with monkeypatch.context() as patch:
+        if not damaged:
+            patch.setattr(shapes, "of_documents", None)
+        together = read()
+    monkeypatch.setattr(avro, "read_columns", lambda *_: {})
+    assert together == read()
+    assert together[0]

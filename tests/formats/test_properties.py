@@ -90,6 +90,8 @@ LINES = damaged(
         b"air,site=a t1=1.5,n=3i 1772366400",
         b"air,site=b t2=-2e3,n=4i 1772366401\n",
         b"pump on=t,v=1u 17723",
+        b"air,site=a,z=1 t2=1,t1=2i 1772366400000000000",
+        b"air,site=c,z=2 t1=1,t2=2i 1772366400000000000",
         b"air t=1 17723\nair u=2 17723\nair t=3 17723\n",
     ]
 )

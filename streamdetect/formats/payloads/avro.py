@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from operator import add
+from operator import add, itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -16,13 +16,16 @@ from fastavro.types import Schema
 
 from streamdetect.errors import ConfigError
 from streamdetect.formats.payloads import connect, registry
+from streamdetect.formats.payloads.avro_columns import read_columns
+from streamdetect.formats.payloads.columns import Columns, Places, coded, groups, picked
 from streamdetect.formats.payloads.documents import parse_json
-from streamdetect.formats.payloads.shapes import Places, groups
+from streamdetect.formats.payloads.shapes import is_flat, may_hold_decimals
 from streamdetect.formats.reasons import Unusable, quoted
 from streamdetect.settings.input import InputSettings
 
 # Stands before each datum of a batch. No message can imitate it, so it shows where the last one ended.
 _MARK = os.urandom(6).hex()
+_FEWEST = 64  # fewer messages are read sooner one by one than by column
 
 for _name in connect.TIME_TYPES:
     LOGICAL_READERS[f"int-{_name}"] = LOGICAL_READERS[f"long-{_name}"] = partial(connect.as_time, _name)
@@ -39,15 +42,33 @@ class AvroReader:
             except Exception as error:  # fastavro raises many kinds for a wrong schema
                 raise ConfigError(f"input.avro_schema: {path} is no readable Avro schema: {error}") from None
 
-    def read(self, messages: Sequence[bytes], ids: Sequence[bytes | None]) -> Iterator[tuple[Places, list[Any]]]:
-        """For each schema, its messages' places, and each one's document or `Unusable`. `ids` came in headers."""
-        names = [name or message[:5] for name, message in zip(ids, messages, strict=True)]
-        for rows in groups(names):
-            bodies = [messages[row] if ids[row] else messages[row][5:] for row in rows]
-            if isinstance(schema := self._schema(names[rows[0]]), Unusable):
-                yield rows, [schema] * len(rows)
-            else:
-                yield rows, (schema and _datums(schema, bodies)) or [_alone(schema, body) for body in bodies]
+    def read(
+        self, messages: Sequence[bytes], ids: Sequence[bytes | None]
+    ) -> Iterator[tuple[Places, Columns | list[Any]]]:
+        """For each schema, its messages' places, and their columns or else each one's document or `Unusable`.
+
+        `ids` came in headers, if any did. Messages with no id are left out.
+        """
+        for skip in (0, 5) if any(ids) else (5,):
+            # An id in a header leaves the whole message to the datum.
+            names: Sequence[Any] = list(map(itemgetter(slice(5)), messages)) if skip else ids
+            if skip and any(ids):
+                names = [None if header else name for header, name in zip(ids, names, strict=True)]
+            for rows in groups(coded(names).codes):
+                if (name := names[rows[0]]) and not (skip and name[0]):
+                    yield rows, self._read(self._schema(name), picked(messages, rows), skip)
+
+    def _read(self, schema: Any, messages: Sequence[bytes], skip: int) -> Columns | list[Any]:
+        if isinstance(schema, Unusable):
+            return [schema] * len(messages)
+        if schema and len(messages) >= _FEWEST and (first := _datums(schema, [messages[0][skip:]])):
+            with suppress(Unusable, AttributeError):
+                datum = schema["fields"][0]["type"]["values"]
+                columns = read_columns(datum, messages, skip) if is_flat(first[0], self._settings.records) else {}
+                if columns and not may_hold_decimals(columns):
+                    return columns
+        bodies = [message[skip:] for message in messages]
+        return (schema and _datums(schema, bodies)) or [_alone(schema, body) for body in bodies]
 
     def _schema(self, name: bytes) -> Schema | Unusable | None:
         if (name[0], len(name)) not in ((0, 5), (1, 17)):

@@ -2,12 +2,12 @@
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import chain, repeat
-from math import nan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from streamdetect.formats import fields
 from streamdetect.formats.numbers import doubt, is_doubtful, label_of, number_in
+from streamdetect.formats.payloads.columns import Coded, Column, Columns, Places, coded, plain, sizes
 from streamdetect.formats.payloads.roles import Roles
-from streamdetect.formats.payloads.shapes import Columns
 from streamdetect.formats.reasons import Rejection, Unusable, meaning, quoted
 from streamdetect.formats.rows import Rows, starts, without_missing
 from streamdetect.formats.times import CLOCK, UNREADABLE, in_range, read_times
@@ -26,6 +26,9 @@ from streamdetect.settings.input import InputSettings
 Headers = Sequence[tuple[str, bytes | None]]
 
 _TIME_OF_DAY = re.compile(CLOCK)
+_NUMBERS = frozenset((int, float, bool, type(None)))
+# The origins, positions, sensors, widths, channels and values of no records.
+_NOTHING = tuple(np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.int64, np.int32, np.float64))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,109 +60,104 @@ class Collector:
     def __init__(self, settings: InputSettings, context: Context) -> None:
         self._settings, self._context = settings, context
         self.rejected: list[Rejection] = []
-        self._origin, self._position = array("q"), array("q")
+        self._count = 0
         self._sensors: list[str] = []
-        self._times: list[Any] = []
+        self._times: list[Column] = []
         self._labels: dict[int, float] = {}
         self._channels: dict[str, int] = {}
-        self._widths, self._channel, self._value = array("q"), array("i"), array("d")
+        self._parts: list[tuple[NDArray[Any], ...]] = []
         self._partial = False
 
-    def add(self, roles: Roles, columns: Columns, origins: Sequence[int], positions: Sequence[int]) -> None:
+    def add(self, roles: Roles, columns: Columns, origins: Places, positions: Places) -> None:
         """Records with the same fields, each with its message and its place in that message."""
         if roles.label:
-            self._labels.update(enumerate(map(label_of, columns[roles.label]), len(self._origin)))
-        self._origin.frombytes(_integers(origins))
-        self._position.frombytes(_integers(positions))
-        self._sensors += self._sensors_in(roles, columns, origins)
-        self._times += _times_in(roles, columns, len(origins))
+            self._labels.update(enumerate(map(label_of, plain(columns[roles.label])), self._count))
+        self._count += (count := len(origins))
+        self._times.append(_times_in(roles, columns, count))
         self._partial |= roles.partial
         keys = dict.fromkeys([*roles.channels.values(), *(roles.pair or ())[1:]])
-        numbers: dict[str, Any] = {key: self._numbers(key, columns[key], origins) for key in keys}
+        numbers = {key: self._numbers(key, columns[key], origins) for key in keys}
         if roles.pair:
-            self._add_pairs(roles.pair, roles.channels, columns[roles.pair[0]], numbers)
-            return
-        values = [numbers[key] for key in roles.channels.values()]
-        self._value.extend(values[0] if len(values) == 1 else array("d", _interleaved(values)))
-        self._channel.extend(array("i", map(self._code, roles.channels)) * len(origins))
-        self._widths.extend(array("q", [len(values)]) * len(origins))
+            cells = self._pairs(roles.pair, roles.channels, plain(columns[roles.pair[0]]), numbers)
+        else:
+            filled = {
+                self._code(name): each for name, key in roles.channels.items() if (each := numbers[key]) is not None
+            }
+            channel = np.frombuffer(array("i", filled) * count, np.int32)
+            cells = np.full(count, len(filled)), channel, np.array(list(filled.values()), np.float64).T.ravel()
+        sensors = self._sensors_in(roles, columns, origins)
+        self._parts.append((origins, positions, sensors.codes + len(self._sensors), *cells))
+        self._sensors += sensors.values
 
     def reject(self, origins: Sequence[int], fault: Unusable) -> None:
         self.rejected += [(origin, fault.reason, str(fault)) for origin in origins]
 
     def finish(self) -> Rows:
         """The usable readings, in the order of their records."""
-        origin, count = np.array(self._origin), len(self._origin)
-        time, naive = read_times(self._times, self._settings)
-        unread = np.flatnonzero(time == UNREADABLE).tolist()
-        if absent := [row for row in unread if self._times[row] in (None, "")]:
+        origin, position, sensor, widths, channel, value = map(np.concatenate, zip(_NOTHING, *self._parts, strict=True))
+        raw: Any = self._times[0] if len(self._times) == 1 else _together(self._times)
+        time, naive = read_times(raw if isinstance(raw, np.ndarray) else plain(raw), self._settings)
+        if len(unread := np.flatnonzero(time == UNREADABLE)):
+            raw = plain(raw)
+            absent = [row for row in unread.tolist() if raw[row] in (None, "")]
             time[absent], naive[absent] = self._context.sent(origin[absent].tolist()), False
-        sensor, start = np.arange(count, dtype=np.int32), starts(np.array(self._widths))
-        channel, value = np.array(self._channel, np.int32), np.array(self._value)
-        readings = without_missing(Readings(self._sensors, sensor, time, start, list(self._channels), channel, value))
-        labels = np.array([self._labels.get(row, nan) for row in range(count)]) if self._labels else None
+        names, sensor = self._sensors, sensor.astype(np.int32)
+        readings = without_missing(Readings(names, sensor, time, starts(widths), list(self._channels), channel, value))
+        labels = np.array([self._labels.get(row, nan) for row in range(self._count)]) if self._labels else None
         rows = Rows(readings, naive, origin, self.rejected, labels, self._partial)
 
-        widths = np.diff(readings.start)
+        widths, lengths = np.diff(readings.start), sizes(names)
         usable = (time != UNREADABLE) & (widths > 0) & (widths <= MAX_CHANNELS)
-        if not all(self._sensors) or max(map(len, self._sensors), default=0) > MAX_NAME_LENGTH:
-            usable &= [0 < len(name) <= MAX_NAME_LENGTH for name in self._sensors]
-        position = origin * 2**32 + np.array(self._position)
+        usable &= ((lengths > 0) & (lengths <= MAX_NAME_LENGTH))[sensor]
+        position = origin * 2**32 + position
         if usable.all() and (position[1:] > position[:-1]).all():
             return rows
         order = np.argsort(position)
         for row in order[~usable[order]].tolist():
-            self.rejected.append((int(origin[row]), *self._fault(row, time[row], widths[row])))
+            fault = _fault(names[sensor[row]], time[row], raw[row] if time[row] == UNREADABLE else None, widths[row])
+            self.rejected.append((int(origin[row]), *fault))
         return rows.only(order[usable[order]])
 
-    def _fault(self, row: int, time: int, width: int) -> tuple[str, str]:
-        name, raw = self._sensors[row], self._times[row]
-        if not width or not name:
-            reason = "no_sensor" if width else "no_values"
-        elif len(name) > MAX_NAME_LENGTH:
-            reason = "long_name"
-        elif time != UNREADABLE:
-            return "too_many_channels", f"the reading has {width:,} channels"
-        else:
-            reason = "no_time" if raw in (None, "") else "bad_time"
-        return reason, meaning(reason, raw if reason == "bad_time" else None)
+    def _sensors_in(self, roles: Roles, columns: Columns, origins: Places) -> Coded:
+        def part(name: str) -> Coded:
+            return _texts(columns[name] if name in columns else [context.part(name, at) for at in origins.tolist()])
 
-    def _sensors_in(self, roles: Roles, columns: Columns, origins: Sequence[int]) -> list[str]:
-        context = self._context
-        parts = [
-            _texts(columns[part] if part in columns else [context.part(part, message) for message in origins])
-            for part in roles.sensor
-        ]
-        if len(parts) == 1:
-            names = parts[0]
-        elif parts and all(map(all, parts)):
-            names = list(map(fields.JOINER.join, zip(*parts, strict=True)))
-        else:
-            names = [fields.JOINER.join(filter(None, each)) for each in zip(*parts, strict=True)] or [""] * len(origins)
-        if all(names):
+        context, unnamed = self._context, Coded([""], np.zeros(len(origins), np.int64))
+        names = _combined([part(name) for name in roles.sensor] or [unnamed], _joined)
+        if all(names.values):
             return names
-        keys = _texts([context.part("$key", message) for message in origins])
-        last: Sequence[Any] = [context.default_sensor] * len(names)
+        last = replace(unnamed, values=[context.default_sensor])
         if roles.maybe_sensor:
-            last = [each if type(each) is str else context.default_sensor for each in columns[roles.maybe_sensor]]
-        elif any(part[0] != "$" for part in roles.sensor or self._settings.sensor):
-            last = [""] * len(names)  # a file's name does not stand in for a field that should have been there
-        return [name or key or other for name, key, other in zip(names, keys, _texts(last), strict=True)]
+            last = _texts(
+                [each if type(each) is str else last.values[0] for each in plain(columns[roles.maybe_sensor])]
+            )
+        elif any(name[0] != "$" for name in roles.sensor or self._settings.sensor):
+            last = unnamed  # a file's name does not stand in for a field that should have been there
+        return _combined([names, part("$key"), _texts(last)], lambda each: next(filter(None, each), ""))
 
-    def _numbers(self, key: str, column: Sequence[Any], origins: Sequence[int]) -> "array[float]":
-        with suppress(TypeError, OverflowError, ValueError):
-            return array("d", column)
-        numbers = array("d", map(_number, column, repeat(mark := self._settings.decimal)))
-        for row in () if mark else np.flatnonzero(np.isnan(numbers)).tolist():
-            if type(text := column[row]) is str and is_doubtful(text):
-                self.reject([origins[row]], Unusable("bad_number", doubt(text, quoted(key))))
-        return numbers
+    def _numbers(self, key: str, column: Column, origins: Places) -> NDArray[Any] | None:
+        """None for a column without a number."""
+        if isinstance(column, np.ndarray):
+            return None if column.dtype.kind == "M" else column
+        if not isinstance(column, Coded):
+            with suppress(TypeError, OverflowError, ValueError):
+                return np.frombuffer(array("d", column))
+            with suppress(OverflowError):
+                if _NUMBERS.issuperset(map(type, column)):
+                    return np.array(column, np.float64)
+            column = coded(column)
+        numbers = list(map(_number, column.values, repeat(mark := self._settings.decimal)))
+        for code, text in () if mark else enumerate(column.values):
+            if type(text) is str and is_doubtful(text) and isnan(numbers[code]):
+                self.reject(origins[column.codes == code].tolist(), Unusable("bad_number", doubt(text, quoted(key))))
+        return None if all(map(isnan, numbers)) else np.array(numbers)[column.codes]
 
-    def _add_pairs(
-        self, pair: tuple[str, str], channels: dict[str, str], names: Sequence[Any], numbers: Columns
-    ) -> None:
+    def _pairs(
+        self, pair: tuple[str, str], channels: dict[str, str], names: Sequence[Any], numbers: dict[str, Any]
+    ) -> tuple[NDArray[Any], ...]:
         """The value takes the pair's name as its channel, and any other number is a channel under that name."""
-        about = fields.usual(channels, fields.ABOUT_VALUE)
+        about, widths, channel, value = fields.usual(channels, fields.ABOUT_VALUE), [], array("i"), array("d")
+        numbers = {key: [nan] * len(names) if each is None else each.tolist() for key, each in numbers.items()}
         for row, name in enumerate(names):
             cells = channels
             if (type(name) is str or self._settings.channel) and (name := _text(name)[:MAX_NAME_LENGTH]):
@@ -168,31 +166,62 @@ class Collector:
                 }
                 cells = dict(sorted((cells | {name: pair[1]}).items()))
                 self._partial = True
-            self._channel.extend(map(self._code, cells))
-            self._value.extend(numbers[key][row] for key in cells.values())
-            self._widths.append(len(cells))
+            channel.extend(map(self._code, cells))
+            value.extend(numbers[key][row] for key in cells.values())
+            widths.append(len(cells))
+        return np.array(widths), np.array(channel), np.array(value)
 
     def _code(self, channel: str) -> int:
         return self._channels.setdefault(channel, len(self._channels))
 
 
-def _integers(numbers: Sequence[int]) -> bytes:
-    return (np.arange(len(numbers)) if numbers == range(len(numbers)) else array("q", numbers)).tobytes()
+def _fault(name: str, time: int, raw: Any, width: int) -> tuple[str, str]:
+    if not width or not name:
+        reason = "no_sensor" if width else "no_values"
+    elif len(name) > MAX_NAME_LENGTH:
+        reason = "long_name"
+    elif time != UNREADABLE:
+        return "too_many_channels", f"the reading has {width:,} channels"
+    else:
+        reason = "no_time" if raw in (None, "") else "bad_time"
+    return reason, meaning(reason, raw if reason == "bad_time" else None)
 
 
-def _interleaved(columns: list["array[float]"]) -> bytes | list[float]:
-    if columns and len(columns[0]) > 16:
-        return np.stack([np.frombuffer(column) for column in columns], axis=1).tobytes()
-    return list(chain.from_iterable(zip(*columns, strict=True)))
+def _combined(parts: list[Coded], name: Callable[[Sequence[str]], str]) -> Coded:
+    """A name for each different row of the parts."""
+    if len(parts) == 1:
+        return parts[0]
+    varying = [part for part in parts if len(part.values) > 1] or parts[:1]
+    codes, examples = varying[0].codes, None
+    for part in (part for part in varying if part.codes is not varying[0].codes):
+        _, examples, codes = np.unique(codes * len(part.values) + part.codes, return_index=True, return_inverse=True)
+    size = len(varying[0].values)
+    texts = (
+        Coded(part.values, part.codes[examples])
+        if examples is not None
+        else list(part.values) * (size // len(part.values))
+        for part in parts
+    )
+    return Coded(list(map(name, zip(*texts, strict=True))), codes)
 
 
-def _times_in(roles: Roles, columns: Columns, count: int) -> Sequence[Any]:
-    parts = [columns.get(part) or [None] * count for part in roles.time]
+def _joined(parts: Sequence[str]) -> str:
+    return fields.JOINER.join(filter(None, parts))
+
+
+def _together(parts: list[Column]) -> Column:
+    if parts and all(isinstance(part, np.ndarray) and part.dtype == np.int64 for part in parts):
+        return np.concatenate(parts)  # type: ignore[arg-type]
+    return list(chain.from_iterable(map(plain, parts)))
+
+
+def _times_in(roles: Roles, columns: Columns, count: int) -> Column:
+    parts = [columns.get(part, [None] * count) for part in roles.time]
     if len(parts) != 1:
-        return [" ".join(map(_text, each)).strip() for each in zip(*parts, strict=True)] or [None] * count
+        return [" ".join(map(_text, each)).strip() for each in zip(*map(plain, parts), strict=True)] or [None] * count
     if not roles.date:
         return parts[0]
-    pairs = zip(columns[roles.date], parts[0], strict=True)
+    pairs = zip(plain(columns[roles.date]), plain(parts[0]), strict=True)
     return [f"{day} {time}" if type(time) is str and _TIME_OF_DAY.match(time) else time for day, time in pairs]
 
 
@@ -205,11 +234,13 @@ def _number(value: Any, mark: str | None) -> float:
         return nan
 
 
-def _texts(column: Sequence[Any]) -> list[str]:
-    try:
-        return fields.tidy_all(column)
-    except TypeError:
-        return list(map(_text, column))
+def _texts(column: Column) -> Coded:
+    found = column if isinstance(column, Coded) else coded(plain(column))
+    with suppress(TypeError):
+        return Coded(fields.tidy_all(found.values), found.codes)
+    if True in found.values or False in found.values:  # they share the codes of 1 and 0
+        return coded(list(map(_text, plain(column))))
+    return Coded(list(map(_text, found.values)), found.codes)
 
 
 def _text(value: Any) -> str:

@@ -68,6 +68,12 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
     return found
 
 
+def array_in(document: dict[str, Any], path: str | None) -> str | None:
+    """The key of the records, where they are an array in the document itself and in no envelope."""
+    key = path or _usual_array(document)
+    return key if key and "." not in key and type(document.get(key)) is list and "schema" not in document else None
+
+
 def flatten(document: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     _flatten_into(flat, document.items(), "", 1)

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress, repeat
-from operator import itemgetter
+from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from streamdetect.formats.payloads.shapes import Alike, Columns, groups, picked
+from streamdetect.formats.payloads.columns import Alike, Coded, Columns, Places, coded, groups, picked, sizes
 from streamdetect.formats.reasons import Unusable, quoted
 
 # Possessive repeats keep matching linear in the length of any line.
@@ -26,7 +26,6 @@ _LINE = re.compile(
 _WORD = rb"[^\x00-\x20\x7f-\xff\\,=\"]++"
 _PLAIN_SERIES = re.compile(rb"(?=[A-Za-z])%b(?:,%b=%b)*+" % ((_WORD,) * 3))
 _PLAIN_FIELDS = re.compile(rb"%b=%b(?:,%b=%b)*+" % ((_WORD,) * 4))
-_PLAIN_TIMES = re.compile(rb"[1-9]\d{0,18}+(?: [1-9]\d{0,18}+)*+")
 _PLAIN_SKELETON = re.compile(rb"  (?:\n  )*+")  # what is left of plain lines without their words
 _IN_NUMBERS, _IN_WORDS = b"0123456789.+-e", bytes(set(range(0x21, 0x7F)) - set(b'"\\'))
 _FIELD = re.compile(rf"({_KEY})=({_VALUE})")
@@ -53,21 +52,25 @@ def parse(text: str) -> list[dict[str, Any]]:
 
 def tables(messages: Sequence[bytes]) -> list[Alike]:
     """The fast path: what `parse` would give, by field, for the messages that hold nothing but plain lines."""
-    texts = list(map(bytes.removesuffix, messages, repeat(b"\n")))
-    skeletons = list(map(bytes.translate, texts, repeat(None), repeat(_IN_WORDS)))
-    counts = {each: len(each) // 3 + 1 for each in set(skeletons) if _PLAIN_SKELETON.fullmatch(each)}
-    lines = np.array(list(map(counts.get, skeletons, repeat(0))))
+    messages = list(map(bytes.removesuffix, messages, repeat(b"\n")))
+    lines = _plain_lines(messages)
     while lines.any():
-        cells = b" ".join(compress(texts, lines.tolist())).replace(b"\n", b" ").split(b" ")
-        series, all_fields, all_times = (cells[part::3] for part in range(3))
+        cells = b"\n".join(picked(messages, np.flatnonzero(lines))).split()
+        if len(cells) != 3 * lines.sum():
+            return []
         origins, found = np.repeat(np.arange(len(lines)), lines), []
-        names, tags = zip(*map(_known_tags if max(map(len, series)) < 500 else _tags, series), strict=True)
-        keys = b" ".join(all_fields).translate(None, _IN_NUMBERS).split(b" ")
-        for rows in groups(list(zip(names, keys, strict=True))):
-            own, fields, times = (picked(each, rows) for each in (tags, all_fields, all_times))
-            if names[rows[0]] and _PLAIN_TIMES.fullmatch(b" ".join(times)) and (values := _plain_fields(fields)):
-                named = {name: list(map(itemgetter(at), own)) for at, name in enumerate(names[rows[0]])}
-                found.append(Alike("", named | values | {"timestamp": _numbers(times)}, origins[rows].tolist(), rows))
+        series, all_fields, all_times = coded(cells[::3]), cells[1::3], cells[2::3]
+        names, tags = zip(*map(_known_tags if sizes(series.values).max() < 500 else _tags, series.values), strict=True)
+        keys = coded(b" ".join(all_fields).translate(None, _IN_NUMBERS).split(b" "))
+        for rows in groups(coded(names).codes[series.codes] * len(keys.values) + keys.codes):
+            own = names[series.codes[rows[0]]]
+            if own and (values := _plain_fields(picked(all_fields, rows), picked(all_times, rows))):
+                used = np.flatnonzero(np.bincount(series.codes[rows]))
+                codes = used.searchsorted(series.codes[rows]) if len(used) < len(tags) else series.codes[rows]
+                named = zip(own, zip(*picked(tags, used), strict=True), strict=True)
+                found.append(
+                    Alike("", {name: Coded(each, codes) for name, each in named} | values, origins[rows], rows)
+                )
             else:
                 lines[origins[rows]] = 0  # a message is read whole or not at all
         if all(lines[each.origins].all() for each in found):
@@ -75,30 +78,40 @@ def tables(messages: Sequence[bytes]) -> list[Alike]:
     return []
 
 
-def _plain_fields(lines: Sequence[bytes]) -> Columns:
+def _plain_lines(messages: Sequence[bytes]) -> Places:
+    """How many lines each message has, or 0 unless they all look plain."""
+    if b"\n".join(messages).translate(None, _IN_WORDS) + b"\n" == b"  \n" * len(messages):
+        return np.ones(len(messages), np.int64)
+    skeletons = coded(list(map(bytes.translate, messages, repeat(None), repeat(_IN_WORDS))))
+    counts = [each.count(b"  ") * bool(_PLAIN_SKELETON.fullmatch(each)) for each in skeletons.values]
+    return np.array(counts)[skeletons.codes]
+
+
+def _plain_fields(lines: Sequence[bytes], times: Sequence[bytes]) -> Columns:
     """Of lines that differ in nothing but numbers. Nothing, unless they are plain and all have the same keys."""
     if not _PLAIN_FIELDS.fullmatch(lines[0]):
         return {}
     cells = b",".join(lines).replace(b"=", b",").split(b",")
     step = len(cells) // len(lines)
     found: Columns = {}
-    for place in range(0, step, 2):
-        keys, values = cells[place::step], cells[place + 1 :: step]
-        if values[0].endswith((b"i", b"u")):
-            values = list(map(bytes.removesuffix, values, repeat(values[0][-1:])))
-        if keys.count(keys[0]) != len(keys) or not (numbers := _numbers(values, list[float])):
-            return {}
-        found[f"fields.{keys[0].decode()}"] = numbers
-    return found
-
-
-def _numbers(texts: Sequence[bytes], kind: Any = list[int]) -> list[Any]:
-    """Nothing, unless all are spelled as JSON spells them, which msgspec reads far faster than `float` does."""
     try:
-        numbers: list[Any] = msgspec.json.decode(b"[%b]" % b",".join(texts), type=kind)
-    except msgspec.DecodeError:
-        return []
-    return numbers
+        for place in range(0, step, 2):
+            keys, values = cells[place::step], b",".join(cells[place + 1 :: step]) + b","
+            if keys.count(keys[0]) != len(keys):
+                return {}
+            if (suffix := cells[place + 1][-1:]) in b"iu":
+                values = values.replace(suffix + b",", b",")
+            found[f"fields.{keys[0].decode()}"] = _numbers(values[:-1], len(lines), float)
+        return found | {"timestamp": _numbers(b",".join(times), len(lines), int)}
+    except (ValueError, OverflowError):
+        return {}
+
+
+def _numbers(texts: bytes, count: int, kind: Any) -> NDArray[Any]:
+    """Raises unless all are spelled as JSON spells them, which msgspec reads far faster than `float` does."""
+    if len(numbers := msgspec.json.decode(b"[%b]" % texts, type=list[kind])) != count:
+        raise ValueError
+    return np.fromiter(numbers, kind, count)
 
 
 def is_line(text: str) -> bool:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
+
 from streamdetect.formats.payloads import documents, line_protocol, shapes
 from streamdetect.formats.payloads.collector import Collector, Context
+from streamdetect.formats.payloads.columns import Alike, Places, picked, sizes
 from streamdetect.formats.payloads.roles import Roles, find_roles
-from streamdetect.formats.payloads.shapes import Alike, Places, picked
 from streamdetect.formats.reasons import Unusable
 from streamdetect.formats.rows import Rows
 from streamdetect.settings.input import InputSettings
@@ -31,31 +33,28 @@ class PayloadReader:
 
     def read(self, messages: Sequence[Any], context: Context) -> Rows:
         collector, longest = Collector(self._settings, context), self._settings.max_message_bytes
-        unread: Places = range(len(messages))
-        if not all(messages) or max(map(len, messages), default=0) > longest:
-            unread = [place for place in unread if messages[place] is not None and len(messages[place]) <= longest]
-            for place in set(range(len(messages))).difference(unread):
+        lengths = sizes([message or b"" for message in messages] if not all(messages) else messages)
+        for place in np.flatnonzero((lengths == 0) | (lengths > longest)).tolist():
+            if messages[place] != b"":
                 collector.reject([place], Unusable("tombstone" if messages[place] is None else "too_large"))
+                lengths[place] = -1
+        unread = np.flatnonzero(lengths >= 0)
         # Each way takes the messages that it can, and the last takes any.
         ways: list[Way] = [partial(shapes.tables, path=self._settings.records), line_protocol.tables]
         ways.append(lambda rest: self._one_by_one(range(len(rest)), map(_parsed, rest)))
         if self._avro:
             ways.insert(0, lambda rest: self._framed(rest, context, unread))
         for way in ways:
-            done: list[Places] = []
-            for prefix, columns, rows, positions in way(picked(messages, unread)) if unread else ():
-                done.append(rows)
-                origins = rows if len(unread) == len(messages) else [unread[row] for row in rows]
+            left = np.ones(len(unread), bool)
+            for prefix, columns, rows, positions in way(picked(messages, unread)) if len(unread) else ():
+                left[rows], origins = False, unread[rows]
                 try:
                     if isinstance(columns, Unusable):
                         raise columns.with_traceback(None)
                     collector.add(self.roles_of(prefix, tuple(columns)), columns, origins, positions)
                 except Unusable as fault:
-                    collector.reject(origins, fault)
-            if done == [range(len(unread))]:
-                break
-            if taken := set().union(*done):
-                unread = [place for row, place in enumerate(unread) if row not in taken]
+                    collector.reject(origins.tolist(), fault)
+            unread = unread[left]
         return collector.finish()
 
     def roles(self, message: bytes) -> Roles:
@@ -65,17 +64,16 @@ class PayloadReader:
 
     def _framed(self, messages: Sequence[bytes], context: Context, places: Places) -> Iterator[Alike]:
         assert self._avro
-        ids: Sequence[Any] = [None] * len(messages)
+        ids: Sequence[Any] = ()
         if any(context.headers or ()):
-            ids = [context.part("$header.__value_schema_id", place) for place in places]
-        framed = [row for row, message in enumerate(messages) if ids[row] or message[:1] == b"\0"]
-        for rows, found in self._avro.read(picked(messages, framed), picked(ids, framed)):
-            if columns := shapes.of_documents(found, self._settings.records):
-                yield Alike("", columns, picked(framed, rows), rows)
+            ids = [context.part("$header.__value_schema_id", place) for place in places.tolist()]
+        for rows, found in self._avro.read(messages, ids):
+            if columns := found if isinstance(found, dict) else shapes.of_documents(found, self._settings.records):
+                yield Alike("", columns, rows, rows)
             else:
-                yield from self._one_by_one(picked(framed, rows), found)
+                yield from self._one_by_one(rows.tolist(), found)
 
-    def _one_by_one(self, places: Places, found: Iterable[Any]) -> Iterator[Alike]:
+    def _one_by_one(self, places: Iterable[int], found: Iterable[Any]) -> Iterator[Alike]:
         # One flat list for each group: a tuple for each record would keep the garbage collector busy.
         alike: dict[tuple[str, tuple[str, ...]], list[Any]] = defaultdict(list)
         for origin, document in zip(places, found, strict=True):
@@ -83,10 +81,10 @@ class PayloadReader:
                 for position, (prefix, flat) in enumerate(self._records_in(document)):
                     alike[prefix, tuple(flat)] += (origin, position, *flat.values())
             except Unusable as fault:
-                yield Alike("", fault, [origin], [0])
+                yield Alike("", fault, np.array([origin]), np.array([0]))
         for (prefix, keys), group in alike.items():
             origins, positions, *columns = (group[place :: 2 + len(keys)] for place in range(2 + len(keys)))
-            yield Alike(prefix, dict(zip(keys, columns, strict=True)), origins, positions)
+            yield Alike(prefix, dict(zip(keys, columns, strict=True)), np.array(origins), np.array(positions))
 
     def roles_of(self, prefix: str, keys: tuple[str, ...]) -> Roles:
         return (self._known_roles if len(keys) <= _REMEMBERED_FIELDS else self._find_roles)(prefix, keys)
