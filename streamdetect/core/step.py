@@ -25,6 +25,7 @@ from streamdetect.core.expectation.learning import (
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.incidents.events import next_event, write_event, write_evidence
 from streamdetect.core.incidents.lifecycle import (
+    CANCELLED,
     NEW_NORMAL,
     NO_CHANGE,
     OPENED,
@@ -120,6 +121,8 @@ def decide(state: State, config: Config, work: Workspace, lead: int) -> int:
         min(sensor_config.new_normal_after, 100_000),
     ):
         change = NO_CHANGE
+    elif incident.open and incident.readings_without:  # the channel has gone, which is no recovery
+        change = close(incident, time, CANCELLED)
     else:
         change = on_ordinary(incident, time, sensor_config.hold_off)
     if change != NO_CHANGE or len(work.steps):

@@ -1,6 +1,7 @@
 """Settings turned into the records that the core reads. Sensors that match the same tables share them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -40,6 +41,9 @@ class SensorGroup:
     rules: SensorRules
     example: str
     channels: dict[str, tuple[int, ChannelRules]] = field(default_factory=dict)
+
+    def with_derived(self, channels: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys([*channels, *self.rules.derived]))
 
 
 class CompiledSettings:

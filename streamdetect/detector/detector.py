@@ -15,11 +15,12 @@ from streamdetect.core.workspace import PEEK, PROCESS
 from streamdetect.detector import probability
 from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
 from streamdetect.detector.explain import open_alerts
+from streamdetect.detector.newcomers import Newcomers
 from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.persistence.format import decode, encode
 from streamdetect.detector.persistence.loading import open_store
 from streamdetect.detector.reconfiguring import carry_over, keeping_queues, restart_notice
-from streamdetect.detector.status import Census, SensorStatus, census_of, status_of
+from streamdetect.detector.status import Census, SensorStatus, census_of, newcomer_status, status_of
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import ConfigError, InputError, StateError
 from streamdetect.files import replacing
@@ -90,7 +91,8 @@ class Detector:
 
     def sensors(self) -> dict[str, SensorStatus]:
         store = self._engine.store
-        return {name: status_of(store, slot) for name, slot in store.slots.items()}
+        settled = {name: status_of(store, slot) for name, slot in store.slots.items()}
+        return settled | {name: newcomer_status(store, name, each) for name, each in store.newcomers.by_name.items()}
 
     def open_alerts(self) -> list[Alert]:
         """An `opened` alert for each open incident, with the `id` of the alert that opened it, and no channels."""
@@ -98,8 +100,10 @@ class Detector:
 
     def learned(self, sensor: str) -> "Learned":
         """The sensor's models as they stand."""
-        from streamdetect.detector.learned import learned_of
+        from streamdetect.detector.learned import Learned, learned_of
 
+        if sensor in self._engine.store.newcomers.by_name:
+            return Learned({}, None)
         return learned_of(self._engine.store, self._engine.store.slots[sensor])
 
     def census(self) -> Census:
@@ -124,7 +128,7 @@ class Detector:
         """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
         theirs = other._of(snapshot.restore(other._snapshot()), Counter())
         restarted = theirs.reconfigure(self.settings)
-        ours = self._snapshot(self._engine.store.slots.keys() - theirs._engine.store.slots.keys())
+        ours = self._snapshot(self._names() - theirs._names())
         self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
         return restarted
 
@@ -168,9 +172,14 @@ class Detector:
         detector._engine = Engine(store, rejected)
         return detector
 
+    def _names(self) -> set[str]:
+        return self._engine.store.slots.keys() | self._engine.store.newcomers.by_name.keys()
+
     def _snapshot(self, names: set[str] | None = None) -> snapshot.Snapshot:
         store = self._engine.store
-        return snapshot.take(store, [slot for name, slot in store.slots.items() if names is None or name in names])
+        slots = [slot for name, slot in store.slots.items() if names is None or name in names]
+        newcomers = (each for each in store.newcomers.by_name.items() if names is None or each[0] in names)
+        return snapshot.take(store, slots, Newcomers(newcomers))
 
     def _many(self, frame: Any, *, scores: bool) -> Outcome:
         from streamdetect.formats.frames import frame_readings
@@ -193,7 +202,8 @@ class Detector:
     def _progress(self, name: str) -> Progress:
         store = self._engine.store
         if (slot := store.slots.get(name)) is None:
-            return None
+            newcomer = store.newcomers.by_name.get(name)
+            return (newcomer.time, 0.0) if newcomer else None
         sensor = store.sensors.rows[slot]
         newest = sensor.order.newest  # a first reading is not counted until the next confirms it
         return int(sensor.first_time if newest == -NEVER else newest), float(sensor.cadence.first)

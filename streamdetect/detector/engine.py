@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -16,7 +16,8 @@ from streamdetect.core import loop
 from streamdetect.core.cleaning.derived import STACK_SIZE
 from streamdetect.core.compiling.jit import compile_for
 from streamdetect.core.compiling.records import zeros
-from streamdetect.core.timing.timers import resolve_all
+from streamdetect.core.incidents.lifecycle import TRACKS
+from streamdetect.core.timing.timers import cancel
 from streamdetect.core.workspace import (
     DONE,
     EXPIRED,
@@ -37,6 +38,7 @@ from streamdetect.core.workspace import (
     Step,
     Workspace,
 )
+from streamdetect.detector.admission import admit
 from streamdetect.detector.explain import to_alerts
 from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.pool import as_bytes
@@ -142,6 +144,10 @@ class Engine:
         return self._drive(batch, readings.sensors, PROCESS, scores)
 
     def flush(self, scores: Wanted) -> Outcome:
+        if scores:  # a score is all that judging a newcomer's reading can give
+            for name in list(self.store.newcomers.by_name):
+                self.store.settle(name)
+            self._refresh()
         return self._drive(self._one, (), FLUSH, scores)
 
     def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
@@ -224,22 +230,25 @@ class Engine:
         index, cells = batch.sensor[row], slice(batch.start[row], batch.start[row + 1])
         name, time = sensors[index], int(batch.time[row])
 
-        def evict(slot: int) -> None:
+        def end_incidents(slot: int, tracks: Iterable[str]) -> None:
             self._collect(outcome, work)
             cursor.slot, sensor = slot, store.sensors.rows[slot]
-            resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
+            for track in tracks:
+                cancel(sensor, cursor, work.events, TRACKS.index(track), max(time, sensor.order.judged))
             self._collect(outcome, work)
-            store.forget(slot)
 
         if batch.slots[index] == store.slots.get(name, batch.slots[index]):  # or else admitted earlier in this batch
             sent = zip(batch.names[batch.channel[cells]].tolist(), batch.value[cells].tolist(), strict=True)
-            channels = {store.compiled.names[number] for number, value in sent if math.isfinite(value)}
-            reason = store.admit(name, channels, time, evict)
-            if reason:
+            values = {store.compiled.names[number]: value for number, value in sent if math.isfinite(value)}
+            if reason := admit(store, name, time, values, end_incidents):
                 self._collect(outcome, work)
                 outcome.rejected.append((row, reason))
+            # A channel that has no room must not blind the sensor's others.
+            if name not in store.slots or (reason and values.keys().isdisjoint(store.channel_names(store.slots[name]))):
                 cursor.row += 1
-            elif store.scattered:
+            else:
+                cursor.partial = bool(reason)
+            if store.scattered:
                 snapshot.repack(store)
             self._refresh()
         batch.slots[index] = store.slots.get(name, -1)
@@ -266,7 +275,9 @@ class Engine:
 
     def _tidy(self) -> None:
         if self.store.cluttered:
-            self.store = snapshot.restore(snapshot.take(self.store, list(self.store.slots.values())))
+            self.store = snapshot.restore(
+                snapshot.take(self.store, list(self.store.slots.values()), self.store.newcomers)
+            )
             self._refresh()
 
     def _refresh(self) -> None:

@@ -1,6 +1,7 @@
 """Carrying what has been learned over to new settings."""
 
 from streamdetect.detector.compiled_settings import SensorGroup
+from streamdetect.detector.newcomers import Newcomers, can_wait
 from streamdetect.detector.pool import as_bytes
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import ConfigError
@@ -15,13 +16,13 @@ QUEUE_SHAPE = ("lateness", "lateness_capacity")
 
 def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[str]]:
     """A store under the new settings, and the sensors whose models had to start again."""
-    new, restarted = SensorStore(settings), []
-    new.stream, new.evicted = old.stream.copy(), old.evicted
+    new, restarted = SensorStore(settings, Newcomers(old.newcomers.by_name.items()), old.evicted), []
+    new.stream = old.stream.copy()
     for name, old_slot in old.slots.items():
         before, after, channels = old.group(old_slot), new.compiled.group(name), old.channel_names(old_slot)
         slot = new.enrol(name)
         as_bytes(new.sensors.rows)[slot] = as_bytes(old.sensors.rows)[old_slot]
-        wanted = list(dict.fromkeys([*channels, *after.rules.derived]))
+        wanted = after.with_derived(channels)
         new.place(slot, after, wanted)
         queue, panes, factors = old.parts(old_slot)
         new_queue = new.parts(slot)[0]
@@ -34,6 +35,9 @@ def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[
             _start_again(new, slot)
             restarted.append(name)
     new.schedule.used["due"] = 0
+    for name, newcomer in list(new.newcomers.by_name.items()):
+        if not can_wait(new.compiled, new.compiled.group(name), newcomer.values):
+            new.settle(name)
     return new, restarted
 
 

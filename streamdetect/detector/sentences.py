@@ -22,7 +22,7 @@ def sentence(
     lasted = span((event.ended if reason else event.time) - event.started)
     if kind == "silent":
         return f"readings are back after {lasted}" if reason == "recovered" else f"no reading for {lasted}"
-    if not channels:
+    if not channels or reason == "cancelled":
         return "the sensor or the channel was forgotten, after a long time without a reading"
     first = channels[0]
     if reason == "recovered":

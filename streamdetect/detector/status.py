@@ -1,5 +1,6 @@
 """How the sensors are doing."""
 
+import sys
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from streamdetect.core.incidents.lifecycle import KINDS, TRACKS
 from streamdetect.core.params import RISES_FOR_EACH_RESET, RISES_OF_A_COUNTER
 from streamdetect.core.units import NEVER
 from streamdetect.detector.explain import incident_id
+from streamdetect.detector.newcomers import Newcomer
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
 
@@ -53,10 +55,7 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
         for name, n, rules in zip(names, channels["model"]["count"].tolist(), all_rules, strict=True)
         if not rules.ignore
     }
-    learning = None
-    if (most := sensor.learned) < group.rules.warm_up:
-        unit = "readings" if isinstance(group.rules.window, int) else "windows"
-        learning = f"has learned from {most} of the {group.rules.warm_up} {unit} it needs"
+    learning = _learning(int(sensor.learned), group.rules.warm_up, isinstance(group.rules.window, int))
     hints = [
         f"{name} is still learning ({count} of {group.rules.warm_up})"
         for name, count in counts.items()
@@ -80,13 +79,24 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
     return SensorStatus(int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints)
 
 
+def newcomer_status(store: SensorStore, name: str, newcomer: Newcomer) -> SensorStatus:
+    group, time = store.compiled.group(name), moment(newcomer.time)
+    learning = _learning(0, group.rules.warm_up, isinstance(group.rules.window, int))
+    return SensorStatus(1, time, time, group.with_derived(newcomer.channels), learning, 0, [], [])
+
+
+def _learning(learned: int, warm_up: int, counted: bool) -> str | None:
+    unit = "readings" if counted else "windows"
+    return sys.intern(f"has learned from {learned} of the {warm_up} {unit} it needs") if learned < warm_up else None
+
+
 def census_of(store: SensorStore) -> Census:
     sensors = store.sensors.used
     alive = sensors["alive"]
     warm_ups = store.compiled.tables().sensors["warm_up"][sensors["config_index"]]
     return Census(
-        len(store.slots),
-        int(np.count_nonzero(alive & (sensors["learned"] < warm_ups))),
+        len(store),
+        int(np.count_nonzero(alive & (sensors["learned"] < warm_ups))) + len(store.newcomers.by_name),
         sum(int(np.count_nonzero(alive & sensors[track]["open"])) for track in TRACKS),
         store.evicted,
         int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"]))),

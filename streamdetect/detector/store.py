@@ -1,29 +1,33 @@
 """Which sensors exist, and where each one's state lies.
 
-Slots are in order of admission and are never reused, so no result depends on when the gaps are closed up.
+A sensor that is no longer one of the `newcomers` has a slot. Slots are in order of admission and are never reused, so
+no result depends on when the gaps are closed up.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
 from streamdetect.core.compiling.records import Records, zeros
-from streamdetect.core.params import ESTABLISHED, NEWCOMER_PATIENCE
+from streamdetect.core.params import ESTABLISHED
 from streamdetect.core.state import Channel, Sensor, State, Stream, block_parts
 from streamdetect.core.timing.schedule import Timer
+from streamdetect.core.timing.timers import bring_forward
 from streamdetect.core.units import NEVER
 from streamdetect.detector import probability
 from streamdetect.detector.compiled_settings import CompiledSettings, SensorGroup
+from streamdetect.detector.newcomers import Newcomers
 from streamdetect.detector.pool import Pool, as_bytes
-from streamdetect.readings import MAX_CHANNELS
+from streamdetect.detector.times import micros
 from streamdetect.settings import Settings
 
 SLACK = 1_000
 
 
 class SensorStore:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, newcomers: Newcomers | None = None, evicted: int = 0) -> None:
         self.compiled = CompiledSettings(settings)
         self.names: list[str] = []
         self.slots: dict[str, int] = {}
@@ -33,8 +37,36 @@ class SensorStore:
         self.sensors, self.channels, self.arena = Pool(zeros(Sensor, 0)), Pool(zeros(Channel, 0)), Pool(np.zeros(0))
         self.schedule = Pool(zeros(Timer, 0))
         self.live_channels = 0
-        self.evicted = 0
-        self._oldest_newcomer = 0
+        self._newcomers, self._evicted = newcomers or Newcomers(), evicted
+        self._first_unestablished = 0
+
+    def __len__(self) -> int:
+        return len(self.slots) + len(self.newcomers.by_name)
+
+    @property
+    def newcomers(self) -> Newcomers:
+        self._expire_newcomers()
+        return self._newcomers
+
+    @property
+    def evicted(self) -> int:
+        self._expire_newcomers()
+        return self._evicted
+
+    def _expire_newcomers(self) -> None:
+        """That raises no alert, so it needs no timer: it can wait until somebody looks."""
+        if isinstance(expiry := self.compiled.settings.limits.idle_expiry, timedelta):
+            before = int(self.stream["clock"]["watermark"][0]) - micros(expiry)
+            while (oldest := self._newcomers.oldest()) and oldest[1].arrival <= before:
+                self.forget_newcomer(oldest[0])
+
+    @property
+    def now(self) -> int:
+        return int(self.stream["clock"]["now"][0])
+
+    @property
+    def free_channels(self) -> int:
+        return self.compiled.settings.limits.max_channels - self.live_channels - self.newcomers.channels
 
     def state(self) -> State:
         self.stream["sensors"] = self.sensors.size
@@ -72,30 +104,23 @@ class SensorStore:
         block = self.arena.rows[sensor.block :]
         return block[:queue].reshape(-1, 1 + width), block[queue:panes], block[panes:factors].reshape(-1, width, width)
 
-    def admit(self, name: str, channels: Iterable[str], time: int, evict: Callable[[int], None]) -> str | None:
-        """Give the sensor, and any of these channels that it lacks, state; or say why not. `evict` makes room."""
-        slot, limits = self.slots.get(name), self.compiled.settings.limits
-        group = self.compiled.group(name) if slot is None else self.group(slot)
-        known = [] if slot is None else self.channel_names(slot)
-        # Sorted, so that the order of a message's keys changes nothing.
-        wanted = list(dict.fromkeys([*known, *sorted(channels), *group.rules.derived]))
-        if len(wanted) > MAX_CHANNELS:
-            return "too_many_channels"
-        while (
-            len(self.slots) + (slot is None) > limits.max_sensors
-            or self.live_channels + len(wanted) - len(known) > limits.max_channels
-        ):
-            if (newcomer := self._stale_newcomer(time)) is None or newcomer == slot:
-                return "too_many_sensors" if slot is None else "too_many_channels"
-            evict(newcomer)
-        if slot is None:
-            self.place(self.enrol(name), group, wanted)
-        else:
-            channels_before, parts_before = self.channels_of(slot), self.parts(slot)
-            self.live_channels -= len(known)
-            self.place(slot, group, wanted)
-            self.fill(slot, channels_before, parts_before)
-        return None
+    def settle(self, name: str) -> None:
+        """Give a newcomer its models, and its reading to the core as the core would have held it."""
+        newcomer, group = self._newcomers.pop(name), self.compiled.group(name)
+        self.place(slot := self.enrol(name), group, group.with_derived(newcomer.channels))
+        sensor, count, row = self.sensors.rows[slot], len(newcomer.channels), self.parts(slot)[0][0]
+        row[0], row[1 : 1 + count], row[1 + count :] = newcomer.time, list(newcomer.values.values()), np.nan
+        sensor.order.held, sensor.order.suspect, sensor.readings, sensor.first_time = 1, True, 1, newcomer.time
+        sensor.cadence.last_arrival = sensor.cadence.timer_start = newcomer.arrival
+        presence = self.channels_of(slot)["presence"][:count]
+        presence["last"], presence["readings"] = newcomer.time, 1
+        bring_forward(self.state(), self.compiled.tables(), slot)
+
+    def rebuild(self, slot: int, names: Sequence[str], channels: Records[Channel], parts: tuple[Any, Any, Any]) -> None:
+        """Give the sensor these channels, of which the first have this state."""
+        self.live_channels -= int(self.sensors.rows["width"][slot])
+        self.place(slot, self.group(slot), names)
+        self.fill(slot, channels, parts)
 
     def enrol(self, name: str) -> int:
         slot = self.slots[name] = self.sensors.claim(1)
@@ -103,6 +128,7 @@ class SensorStore:
         sensor = self.sensors.rows[slot]
         sensor.alive = True
         sensor.order.newest = sensor.order.judged = -NEVER
+        sensor.cadence.last_arrival = self.now
         self.schedule.claim(1)
         self.schedule.rows[slot] = (NEVER, slot, slot)
         return slot
@@ -138,16 +164,16 @@ class SensorStore:
         self.sensors.rows["alive"][slot] = False
         self.live_channels -= int(self.sensors.rows["width"][slot])
         del self.slots[self.names[slot]]
-        self.evicted += 1
+        self._evicted += 1
 
-    def _stale_newcomer(self, time: int) -> int | None:
-        """The oldest name that was only seen once or twice, unless that was lately."""
+    def forget_newcomer(self, name: str) -> None:
+        self._newcomers.pop(name)
+        self._evicted += 1
+
+    def oldest_unestablished(self) -> int | None:
         sensors = self.sensors.rows
-        while (slot := self._oldest_newcomer) < self.sensors.size:
+        while (slot := self._first_unestablished) < self.sensors.size:
             if sensors["alive"][slot] and sensors["cadence"]["gaps"][slot] < ESTABLISHED:
-                away = self.stream["clock"]["now"][0] - sensors["cadence"]["last_arrival"][slot]
-                # The stream's clock stands still while no sensor repeats itself.
-                older = time - max(sensors["first_time"][slot], sensors["order"]["newest"][slot])
-                return slot if max(away, older) >= NEWCOMER_PATIENCE else None
-            self._oldest_newcomer += 1
+                return slot
+            self._first_unestablished += 1
         return None

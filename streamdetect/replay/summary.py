@@ -53,8 +53,9 @@ class Summary:
         return self._ended + Counter(self._open.values())
 
     def data(self) -> dict[str, Any]:
-        sensors = {}
-        for name, status in sorted(self._detector.sensors().items()):
+        sensors, statuses = {}, self._detector.sensors()
+        for name in sorted(statuses):
+            status = statuses.pop(name)  # so that a great many sensors are not in memory twice
             # A row without values shows that the sensor was there, though it is no reading.
             span = [status.first, status.last, *map(moment, self._recording.empty_spans.get(name, ()))]
             sensors[name] = {

@@ -185,4 +185,7 @@ class Limits(Section):
     max_channels: Annotated[int, Field(ge=1)] = 1_000_000
     """The same bound on the channels of all sensors together. Each takes about 8 KB."""
     idle_expiry: Literal["never"] | PositiveDuration | None = None
-    """Forget a sensor once the stream has run this long without it. Unset, it is 90 days on Kafka, else never."""
+    """Forget a sensor once the stream has run this long without it. Unset, it is 90 days on Kafka, else never.
+
+    A channel that has been idle as long is forgotten when its sensor gets a new one.
+    """

@@ -171,7 +171,10 @@ def run(seed):
     total = sum(len(each.stamps) for each in sensors)
     if sensors[0].units[0] in odd_signals.ORDINARY:
         detector.reconfigure(settings(**lasting))
-        find_plain_fault(rng, detector, sensors[0], max(each.arrivals[-1] for each in sensors), step)
+        end = max(each.arrivals[-1] for each in sensors)
+        # A stamp that is ahead by only a few of the sensor's gaps cannot be told from a true one.
+        near = sensors[0].stamps[sensors[0].stamps <= end + 3 * DAY]
+        find_plain_fault(rng, detector, sensors[0], near.max(initial=end), step)
         reloaded(detector)
         total += CALM + FAULT
     return total

@@ -132,7 +132,7 @@ def _discard(sensor: Sensor, sensor_config: SensorConfig, work: Workspace, count
 def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
     order = sensor.order
     gap = max(time - order.newest, 0) if order.newest != -NEVER else 0
-    if gap > min(FAR_GAPS * sensor.cadence.longest, _far_ahead(sensor)) > 0:
+    if gap > min(FAR_GAPS * sensor.cadence.longest, _far_ahead(sensor)):
         order.leapt_from, order.leapt_to = order.newest, time
     if time > order.newest:
         order.newest, order.refused = time, 0

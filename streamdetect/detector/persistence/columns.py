@@ -1,6 +1,6 @@
 """Saved state as plain data and named columns. Migrations work on this, so it knows nothing of today's records."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -46,6 +46,8 @@ class SavedState:
     channels: Columns
     blocks: dict[str, Ragged]
     """What the settings give a size, such as `queue`."""
+    newcomers: Sequence[tuple[str, int, int, dict[str, float]]] = ()
+    """Sensors heard only once: the name, the reading's time, its arrival by the stream's clock, and its values."""
 
 
 def damaged(reason: object) -> StateError:

@@ -61,6 +61,7 @@ class _Contents(msgspec.Struct):
     channels: _Table
     sizes: _Table  # of the parts of each sensor's block in `arena`
     arena: memoryview
+    newcomers: list[tuple[str, int, int, dict[str, float]]]
 
 
 def encode(snapshot: Snapshot, rejected: Counter[str]) -> bytes:
@@ -76,6 +77,7 @@ def encode(snapshot: Snapshot, rejected: Counter[str]) -> bytes:
         _table(Channel, snapshot.channels),
         _Table(list(fields_of(_SIZES)), _SIZES.itemsize, snapshot.sizes.ravel().data),
         snapshot.arena.data,
+        [(name, each.time, each.arrival, each.values) for name, each in snapshot.newcomers.by_name.items()],
     )
     frame = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(contents))
     return _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + frame
@@ -122,4 +124,5 @@ def _read(payload: bytes) -> SavedState:
         found.sensors.columns(),
         found.channels.columns(),
         split_blocks(found.arena, found.sizes.columns()),
+        found.newcomers,
     )

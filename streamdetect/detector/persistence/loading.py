@@ -8,7 +8,7 @@ from streamdetect.core.state import BLOCK_PARTS, Channel, Sensor, Stream
 from streamdetect.detector.persistence.columns import SavedState, damaged, join_blocks
 from streamdetect.detector.persistence.schema import require_same, to_records
 from streamdetect.detector.persistence.snapshot import Snapshot
-from streamdetect.detector.persistence.validation import restore_checked
+from streamdetect.detector.persistence.validation import checked_newcomers, restore_checked
 from streamdetect.detector.reconfiguring import CHANNEL_SHAPE, QUEUE_SHAPE, SENSOR_SHAPE
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import StateError
@@ -33,6 +33,7 @@ def open_store(saved: SavedState) -> tuple[SensorStore, Settings]:
         to_records(Sensor, saved.sensors, len(saved.names)),
         to_records(Channel, saved.channels, len(saved.channel_names)),
         *join_blocks([saved.blocks.pop(part) for part in BLOCK_PARTS]),
+        checked_newcomers(saved),
         saved.evicted,
     )
     return restore_checked(snapshot), settings

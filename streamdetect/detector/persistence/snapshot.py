@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from streamdetect.core.compiling.records import R, Records
 from streamdetect.core.state import Channel, Sensor, Stream, block_parts
 from streamdetect.core.units import NEVER
 from streamdetect.detector import probability
+from streamdetect.detector.newcomers import Newcomers
 from streamdetect.detector.persistence.schema import clear_unsaved
 from streamdetect.detector.pool import Pool, as_bytes, as_records
 from streamdetect.detector.store import SensorStore
@@ -29,10 +31,11 @@ class Snapshot:
     sizes: NDArray[np.int64]
     """(sensors, parts of a block)"""
     arena: NDArray[np.float64]
+    newcomers: Newcomers
     evicted: int
 
 
-def take(store: SensorStore, slots: Sequence[int]) -> Snapshot:
+def take(store: SensorStore, slots: Sequence[int], newcomers: Newcomers) -> Snapshot:
     sensors = _rows(store.sensors.rows, np.array(slots, np.int64))
     sizes, (channels, arena) = part_sizes(store, sensors), _gather(store, sensors)
     channel_names = [store.compiled.names[number] for number in channels["name"].tolist()]
@@ -42,7 +45,7 @@ def take(store: SensorStore, slots: Sequence[int]) -> Snapshot:
     clear_unsaved(Channel, channels)
     names = [store.names[slot] for slot in slots]
     settings = store.compiled.settings
-    return Snapshot(settings, names, channel_names, stream, sensors, channels, sizes, arena, store.evicted)
+    return Snapshot(settings, names, channel_names, stream, sensors, channels, sizes, arena, newcomers, store.evicted)
 
 
 def repack(store: SensorStore) -> None:
@@ -57,10 +60,14 @@ def repack(store: SensorStore) -> None:
 
 def restore(snapshot: Snapshot) -> SensorStore:
     """The store takes over the snapshot's arrays."""
-    store, sensors, channels = SensorStore(snapshot.settings), snapshot.sensors, snapshot.channels
+    store, sensors, channels = (
+        SensorStore(snapshot.settings, snapshot.newcomers, snapshot.evicted),
+        snapshot.sensors,
+        snapshot.channels,
+    )
     compiled, count, widths = store.compiled, len(sensors), sensors["width"].tolist()
     store.names, store.slots = snapshot.names, {name: slot for slot, name in enumerate(snapshot.names)}
-    store.stream, store.evicted, store.live_channels = snapshot.stream, snapshot.evicted, len(channels)
+    store.stream, store.live_channels = snapshot.stream, len(channels)
     store.sensors, store.channels = Pool(sensors), Pool(channels)
     store.arena = Pool(snapshot.arena)
     groups = [compiled.group(name) for name in snapshot.names]
@@ -81,12 +88,12 @@ def restore(snapshot: Snapshot) -> SensorStore:
 
 def join(first: Snapshot, second: Snapshot) -> Snapshot:
     """Both must have the same settings. The stream's clock is the first's, unless that has never run."""
-    clock, other = first.stream["clock"][0], second.stream["clock"][0]
-    if not first.names:
+    if not (first.names or first.newcomers.by_name):
         first.stream = second.stream
-    else:
-        for moment in ("last_arrival", "timer_start"):
-            second.sensors["cadence"][moment] += clock["now"] - other["now"]
+    shift = int(first.stream[0].clock.now - second.stream[0].clock.now)
+    for moment in ("last_arrival", "timer_start"):
+        second.sensors["cadence"][moment] += shift
+    shifted = ((name, replace(each, arrival=each.arrival + shift)) for name, each in second.newcomers.by_name.items())
     return Snapshot(
         first.settings,
         first.names + second.names,
@@ -96,6 +103,7 @@ def join(first: Snapshot, second: Snapshot) -> Snapshot:
         as_records(np.concatenate([as_bytes(first.channels), as_bytes(second.channels)]), first.channels),
         np.concatenate([first.sizes, second.sizes]),
         np.concatenate([first.arena, second.arena]),
+        Newcomers([*first.newcomers.by_name.items(), *shifted]),
         first.evicted,
     )
 

@@ -12,12 +12,23 @@ from numpy.typing import NDArray
 
 from streamdetect.core.compiling.records import Below, R, Records, Within
 from streamdetect.core.state import Channel, Sensor, Stream
-from streamdetect.core.units import LAST_TIME
-from streamdetect.detector.persistence.columns import damaged
+from streamdetect.core.units import LAST_TIME, LONGEST_RUN
+from streamdetect.detector.newcomers import Newcomer, Newcomers
+from streamdetect.detector.persistence.columns import SavedState, damaged
 from streamdetect.detector.persistence.schema import column, marks_of, saved_fields
 from streamdetect.detector.persistence.snapshot import Snapshot, part_sizes, restore, starts
 from streamdetect.detector.store import SensorStore
-from streamdetect.readings import MAX_CHANNELS
+from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS
+
+
+def checked_newcomers(saved: SavedState) -> Newcomers:
+    for _, time, arrival, values in saved.newcomers:
+        if not (EARLIEST <= time <= LATEST and abs(arrival) <= LONGEST_RUN and 1 <= len(values) <= MAX_CHANNELS):
+            raise damaged("the reading of a sensor that was heard once is out of range")
+    newcomers = Newcomers((name, Newcomer.of(time, at, values)) for name, time, at, values in saved.newcomers)
+    _require(len(newcomers.by_name) == len(saved.newcomers), "two sensors have one name")
+    _require(newcomers.by_name.keys().isdisjoint(saved.names), "two sensors have one name")
+    return newcomers
 
 
 def restore_checked(snapshot: Snapshot) -> SensorStore:
@@ -69,7 +80,8 @@ def _check_fields(kind: type[R], records: Records[R], size: Callable[[str], NDAr
 def _check_clocks(snapshot: Snapshot) -> None:
     """A timer is put off to the stream's clock, so with the watermark ahead of that it would fire for ever."""
     clock, cadence = snapshot.stream[0].clock, snapshot.sensors["cadence"]
-    for moment in (clock.watermark, cadence["last_arrival"], cadence["timer_start"]):
+    arrivals = np.array([each.arrival for each in snapshot.newcomers.by_name.values()], np.int64)
+    for moment in (clock.watermark, cadence["last_arrival"], cadence["timer_start"], arrivals):
         _require(moment <= clock.now, "it holds a moment that its stream has not reached")
 
 
