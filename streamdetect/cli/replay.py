@@ -18,7 +18,7 @@ from streamdetect.files import replacing
 
 if TYPE_CHECKING:
     from streamdetect.alerts import Alert
-    from streamdetect.detector import Detector
+    from streamdetect.detector import Detector, Outcome
     from streamdetect.formats.recordings import Recording
     from streamdetect.settings import Settings
 
@@ -50,14 +50,14 @@ def command(
     from streamdetect.formats.recordings import Recording
 
     recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
-    detector = _ready(recording, settings, saved)
+    detector, early = _ready(recording, settings, saved, bool(scores or report))
     say_choices(recording)
 
     from streamdetect.replay import replay
     from streamdetect.replay.scores import writing_scores
     from streamdetect.replay.summary import Summary
 
-    closing, printer, page = Summary(recording, detector), AlertPrinter(), None
+    closing, printer, page = Summary(recording, detector, continued=saved is not None), AlertPrinter(), None
     if report:
         from streamdetect.report import Report
 
@@ -72,7 +72,9 @@ def command(
             parquet = bool(scores and scores.suffix.lower() in (".parquet", ".pq"))
             add_scores = writers.enter_context(writing_scores(score_file, parquet=parquet)) if score_file else None
             # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
-            for outcome in replay(recording, detector, scores=bool(scores or report), flush=not save_state):
+            for outcome in replay(
+                recording, detector, scores=bool(scores or report), flush=not save_state, early=early
+            ):
                 bar.show("Replaying", recording.cells_given, recording.cells)
                 closing.add(outcome)
                 if not _print(printer, outcome.alerts, bar) and not any((alerts, scores, report, summary, save_state)):
@@ -116,23 +118,28 @@ def _settings_and_state(
     return settings, detector
 
 
-def _ready(recording: "Recording", settings: "Settings", saved: "Detector | None") -> "Detector":
-    """Read the files on one core while Numba loads on the other."""
+def _ready(
+    recording: "Recording", settings: "Settings", saved: "Detector | None", scores: bool
+) -> tuple["Detector", list["Outcome"]]:
+    """Read the files on one core, while Numba loads and detection starts on the other."""
     from streamdetect.formats.ahead import in_background
 
     sys.setswitchinterval(1e-4)  # or the reader would wait on the imports after each of its many short calls
     loaded = in_background(recording.load)
     from streamdetect.detector import Detector, compile_core
+    from streamdetect.replay.head_start import HeadStart
 
     if not loaded.done() or not loaded.exception():
         compile_core()
     gc.freeze()
     gc.enable()
+    # A saved state could not be had back after a wrong start, and scores are too large to keep waiting.
+    early = None if saved or scores or loaded.done() else HeadStart(recording, Detector(settings))
     with ProgressBar() as bar:
-        while wait([loaded], timeout=0.2).not_done:
+        while wait([loaded], timeout=0 if early and early.step() else 0.02).not_done:
             bar.show(f"Reading, {recording.rows:,} rows so far")
     loaded.result()
-    return saved or Detector(settings)
+    return (early.detector, early.outcomes) if early and early.holds() else (saved or Detector(settings), [])
 
 
 def _print(printer: AlertPrinter, alerts: "list[Alert]", bar: ProgressBar) -> bool:

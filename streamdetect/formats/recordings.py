@@ -78,11 +78,24 @@ class Recording:
                     self._note(Caution(f"{listed(alike)} differ only in case or punctuation, and are separate {kind}"))
             self._loaded = True
 
-    def batches(self) -> Iterator[Readings]:
-        """The readings in time order, or as they were saved if `as_arrived`. It can be called again."""
+    def early_batch(self, number: int) -> Readings | None:
+        """While another thread loads: a batch that is in order so far. `begins_with` tells if it stayed so."""
+        readings = None if self._partial else self._readings.added(number, (self._sensors, self._channels))
+        self.cells_given += 0 if readings is None else len(readings.value)
+        return readings
+
+    def begins_with(self, early: int) -> bool:
         self.load()
-        self.cells_given = 0
-        batches = self._readings.read(list(self._sensors), list(self._channels))
+        return not self._partial and self._readings.begins_with(early)
+
+    def batches(self, early: int = 0) -> Iterator[Readings]:
+        """The readings in time order, or as they were saved if `as_arrived`, after so many `early` batches.
+
+        It can be called again.
+        """
+        self.load()
+        self.cells_given = self.cells_given if early else 0
+        batches = self._readings.read(list(self._sensors), list(self._channels), early)
         for readings in map(combine_neighbours, batches) if self._partial else batches:
             for batch in in_batches(readings):
                 self.cells_given += len(batch.value)

@@ -25,7 +25,7 @@ from streamdetect.formats.tables.table import Check, Table, parquet_table
 from streamdetect.settings.input import InputSettings
 
 STANDARD_INPUT = "-"
-BLOCK = 2 * 2**20
+BLOCK = 4 * 2**20
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVE = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a")

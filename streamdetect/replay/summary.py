@@ -27,9 +27,9 @@ class Account(Protocol):
 class Summary:
     """Made before the replay, and given its outcomes."""
 
-    def __init__(self, recording: Account, detector: Detector) -> None:
+    def __init__(self, recording: Account, detector: Detector, *, continued: bool = True) -> None:
         self._recording, self._detector = recording, detector
-        self._rejected_before = Counter(detector.rejected)
+        self._rejected_before = Counter(detector.rejected if continued else ())
         self._statuses: Counter[str] = Counter()
         self._ended: Counter[str] = Counter()
         self._open: dict[str, str] = {}

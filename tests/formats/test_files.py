@@ -12,6 +12,7 @@ import pytest
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
 from streamdetect.formats.recordings import Recording
+from streamdetect.formats.tables import stamps
 from tests.formats.reading import NOON, recorded, recording_of, settings, workbook
 
 CLEAN = [
@@ -150,6 +151,7 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_reads_the_same(tmp_path, monkeypatch, way, block):
     monkeypatch.setattr(sources, "BLOCK", block)
+    monkeypatch.setattr(stamps, "_FEW", 30)  # so that a large block's times are read by Polars, and a small one's not
     recording = recording_of(tmp_path, SAVED[way], name="export.dat")
     assert recorded(recording) == CLEAN
     assert not recording.rejected

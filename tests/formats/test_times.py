@@ -8,6 +8,7 @@ import pytest
 from streamdetect import Detector
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
+from streamdetect.formats.tables import stamps
 from streamdetect.formats.times import UNREADABLE, read_time, read_times
 from streamdetect.settings import Settings
 from tests.formats.reading import NOON, decode, plain, recorded, recording_of, settings
@@ -46,7 +47,8 @@ FRACTION = timedelta(microseconds=123456)
         (46082.5, {"time_unit": "excel"}, NOON),
     ],
 )
-def test_messages_tables_and_single_values_read_a_spelling_alike(tmp_path, spelled, given, expected):
+def test_messages_tables_and_single_values_read_a_spelling_alike(tmp_path, monkeypatch, spelled, given, expected):
+    monkeypatch.setattr(stamps, "_FEW", 0)
     using = settings(**given)
     assert plain(decode([json.dumps({"sensor": "a", "time": spelled, "v": 1})], using).readings)[0][1] == expected
     assert recorded(recording_of(tmp_path, f"time\tv\n{spelled}\t1\n", using))[0][1] == expected

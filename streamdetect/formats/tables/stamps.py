@@ -18,6 +18,7 @@ _DATE_PART = r"^\s*(?:[A-Za-z]+,? |\d+:[\d:.]+(?: [AP]M)?,? )?(\d\d?[-/. ] ?\d\d
 _ZONE_IN_NAME = re.compile(
     rf"(?<![a-z])(?:utc|gmt)(?![a-z]) ?{times.OFFSET}?|\((?P<zone>{'|'.join(times.ZONES)})\)", re.IGNORECASE
 )
+_FEW = 200  # times that are read sooner without Polars
 _SERIAL_DAYS = (20_000, 80_000)  # a spreadsheet's numbers for the years 1954 to 2119
 
 
@@ -108,6 +109,8 @@ class TimeReader:
         return (micros, naive) if len(runs) == len(column) else (micros.repeat(lengths), naive.repeat(lengths))
 
     def _from_texts(self, text: pl.Series) -> Times:
+        if len(text) <= _FEW:
+            return times.read_times(text.to_list(), self.settings)
         micros, naive = self._like_the_first(text)
         if len(rest := np.flatnonzero(micros == UNREADABLE)):
             # Those spelled otherwise are read one by one, each different text once.
