@@ -3,20 +3,12 @@
 import numpy as np
 
 from streamdetect.core.compiling.records import Floats
-from streamdetect.core.statistics.tables import least_variance, sum_kernels
+from streamdetect.core.statistics.bandwidth import left_out_likelihood
+from streamdetect.core.statistics.tables import least_variance
 from streamdetect.density.base import run
 
 MULTIPLES = np.geomspace(4, 2**-10, 37)  # of the rule of thumb
 HELD_OUT = 500
-BACKGROUND = 1e-3  # the share of the widest kernel that is mixed in, or one outlier would choose it
-
-
-def log_kernel_sums(
-    rows: Floats, points: Floats, weights: Floats, reach: Floats, *, epanechnikov: bool, left_out: bool
-) -> Floats:
-    work = np.empty(len(rows) + len(points))
-    run(sum_kernels, rows, points.T.ravel(), weights, 1 / reach, epanechnikov, left_out, work)
-    return work[: len(rows)]
 
 
 def rule_of_thumb(points: Floats, weights: Floats, samples: float) -> Floats:
@@ -27,23 +19,23 @@ def rule_of_thumb(points: Floats, weights: Floats, samples: float) -> Floats:
     return np.asarray(deviation * samples ** (-1 / (points.shape[1] + 4)))
 
 
-def cross_validated(points: Floats, weights: Floats, rule: Floats) -> Floats:
-    """The multiple of `rule` under which points are likeliest when each is left out.
+def cross_validated(points: Floats, weights: Floats, rule: Floats, fold: int = 1) -> Floats:
+    """The multiple of `rule` under which points are likeliest when they are left out, `fold` in a row at a time.
 
     The Gaussian kernel chooses for both, since under Epanechnikov's a lone point has no likelihood at all.
     """
-    if len(points) < 2:
+    size, features = points.shape
+    if size <= fold:
         return rule
-    count = min(len(points), HELD_OUT)
-    rows = points[np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)]
     # On repeated values the likelihood grows without end as kernels narrow, so they must span the usual gap.
     gaps = [np.diff(np.unique(feature)) for feature in points.T]
     narrowest = np.array([np.median(each) / 2 if len(each) else 0 for each in gaps])
     candidates = np.where(narrowest > 0, np.maximum(np.outer(MULTIPLES, rule), narrowest), rule)
-    logs = np.array(
-        [
-            log_kernel_sums(rows, points, weights, widths, epanechnikov=False, left_out=True) - np.log(widths).sum()
-            for widths in candidates
-        ]
-    )
-    return np.asarray(candidates[np.argmax(np.logaddexp(logs, logs[0] + np.log(BACKGROUND)).sum(axis=1))])
+    table, samples, stride = points.T.ravel().copy(), weights * size, -(-size // HELD_OUT)
+    work = np.empty(features), np.empty(size)
+
+    def likelihood(widths: Floats) -> float:
+        total = run(left_out_likelihood, table, samples, 1 / widths, 1.0, False, fold, stride, *work)
+        return float(total / samples[::stride].sum() - np.log(widths).sum())
+
+    return np.asarray(max(candidates, key=likelihood))

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from streamdetect.core.compiling.records import Floats
 from streamdetect.core.params import LARGEST, NARROWEST, SPARE_PLACES
 from streamdetect.core.statistics.kde import MOST_POINTS
-from streamdetect.core.statistics.tables import fill_reservoir
-from streamdetect.density.bandwidth import cross_validated, log_kernel_sums, rule_of_thumb
+from streamdetect.core.statistics.tables import fill_reservoir, sum_kernels
+from streamdetect.density.bandwidth import cross_validated, rule_of_thumb
 from streamdetect.density.base import Estimator, mixture_cdf, numbers, run
 from streamdetect.errors import ConfigError, InputError
 
@@ -73,9 +73,10 @@ class KernelDensity(Estimator):
     def log_pdf(self, X: ArrayLike) -> Floats:
         """The natural logarithm of the density at each row."""
         rows, reach, half = self._queries(X), self._reach, self._features / 2
-        sums = log_kernel_sums(rows, self.points, self._shares, reach, epanechnikov=self._epanechnikov, left_out=False)
+        work = np.empty(len(rows) + len(self.points))
+        run(sum_kernels, rows, self.points.T.ravel(), self._shares, 1 / reach, self._epanechnikov, work)
         volume = half * math.log(math.pi) - math.lgamma(half + 2) if self._epanechnikov else half * math.log(math.tau)
-        return sums - (volume + float(np.log(reach).sum()))
+        return work[: len(rows)] - (volume + float(np.log(reach).sum()))
 
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a value at most `x`, for one feature."""

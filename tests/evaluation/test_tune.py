@@ -186,11 +186,11 @@ def test_the_bandwidth_follows_the_shape_of_the_data():
     rng = np.random.default_rng(0)
     normal = rng.standard_normal(1_000)
     optimal = (4 / 3 / 800) ** 0.2  # for a Gaussian, by its integrated squared error
-    assert optimal / 2 < best_bandwidth(normal, "gaussian") < optimal * 2
-    assert best_bandwidth(normal + 20 * (rng.random(1_000) < 0.5), "gaussian") < 1
-    assert best_bandwidth(np.append(normal[1:], 1e6), "gaussian") < optimal * 2
-    assert best_bandwidth(normal.round(), "gaussian") >= 0.5
-    assert best_bandwidth(np.ones(1_000), "gaussian") is None
+    assert optimal / 2 < best_bandwidth(normal) < optimal * 2
+    assert best_bandwidth(normal + 20 * (rng.random(1_000) < 0.5)) < 1
+    assert best_bandwidth(np.append(normal[1:], 1e6)) < optimal * 2
+    assert best_bandwidth(normal.round()) >= 0.5
+    assert best_bandwidth(np.ones(1_000)) is None
 
 
 def test_a_transform_is_suggested_only_for_a_long_tail():

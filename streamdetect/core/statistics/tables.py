@@ -56,14 +56,12 @@ def fill_reservoir(
 
 
 def sum_kernels(
-    rows: Floats, points: Floats, weights: Floats, scales: Floats, epanechnikov: bool, left_out: bool, scratch: Floats
+    rows: Floats, points: Floats, weights: Floats, scales: Floats, epanechnikov: bool, scratch: Floats
 ) -> None:
-    """Leaves each row's log sum at the start of `scratch`. A row that is `left_out` is a point, and skips itself."""
+    """Leaves each row's log sum at the start of `scratch`."""
     distances = scratch[len(rows) :]
     for row in range(len(rows)):
         squared_distances(points, weights, rows[row], scales, distances)
-        if left_out:
-            distances[nearest(distances)] = math.inf
         scratch[row] = log_kernel_sum(distances, weights, 1.0, epanechnikov)
 
 

@@ -139,7 +139,7 @@ def _bandwidths(settings: Settings, training: Dataset) -> Iterator[Candidate]:
     changes = [
         Change(_path(channel, "bandwidth"), bandwidth, "the best cross-validated likelihood on the training part")
         for channel in _plain(settings, channels)
-        if (bandwidth := best_bandwidth(channel.values, settings.for_sensor(channel.sensor).kernel))
+        if (bandwidth := best_bandwidth(channel.values))
     ]
     if changes:
         yield f"cross-validated bandwidths for {len(changes):,} channels", changes
