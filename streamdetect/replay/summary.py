@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Protocol
 
+import msgspec
+
 from streamdetect.detector import Detector, Outcome
 from streamdetect.detector.times import moment
 from streamdetect.formats.reasons import advice, quoted
@@ -22,6 +24,23 @@ class Account(Protocol):
     empty_spans: dict[str, tuple[int, int]]
 
     def unmatched_tables(self) -> str | None: ...
+
+
+class _Incident(msgspec.Struct):
+    incident: str
+    kind: str
+    started: datetime
+
+
+class _Sensor(msgspec.Struct):
+    readings: int
+    first: datetime
+    last: datetime
+    channels: list[str]
+    learning: str | None
+    held: int
+    open_incidents: tuple[_Incident, ...]
+    hints: list[str]
 
 
 class Summary:
@@ -58,19 +77,17 @@ class Summary:
             status = statuses.pop(name)  # so that a great many sensors are not in memory twice
             # A row without values shows that the sensor was there, though it is no reading.
             span = [status.first, status.last, *map(moment, self._recording.empty_spans.get(name, ()))]
-            sensors[name] = {
-                "readings": status.readings,
-                "first": min(span),
-                "last": max(span),
-                "channels": status.channels,
-                "learning": status.learning,
-                "held": status.held,
-                "open_incidents": [
-                    {"incident": incident, "kind": kind, "started": started}
-                    for incident, kind, started in status.open_incidents
-                ],
-                "hints": status.hints,
-            }
+            incidents = tuple(_Incident(*each) for each in status.open_incidents)
+            sensors[name] = _Sensor(
+                status.readings,
+                min(span),
+                max(span),
+                status.channels,
+                status.learning,
+                status.held,
+                incidents,
+                status.hints,
+            )
         return {
             "rows": self._recording.rows,
             "rejected": dict(self._recording.rejected + (self._detector.rejected - self._rejected_before)),
@@ -81,7 +98,7 @@ class Summary:
         }
 
     def lines(self, data: dict[str, Any]) -> Iterator[str]:
-        sensors: dict[str, Any] = data["sensors"]
+        sensors: dict[str, _Sensor] = data["sensors"]
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self._kinds.most_common())
         yield (
             f"Read {_counted(data['rows'], 'row')} from {_counted(len(sensors), 'sensor')}: "
@@ -90,17 +107,15 @@ class Summary:
         yield from _listed(
             "Still open",
             [
-                f"{name}: {incident['kind']} since {_time(incident['started'])}"
+                f"{name}: {incident.kind} since {_time(incident.started)}"
                 for name, sensor in sensors.items()
-                for incident in sensor["open_incidents"]
+                for incident in sensor.open_incidents
             ],
         )
         yield from _listed("Rejected", [self._rejection(*each) for each in data["rejected"].items()], count=False)
-        yield from _listed(
-            "Still learning", [f"{name} {s['learning']}" for name, s in sensors.items() if s["learning"]]
-        )
-        yield from _listed("Hints", [f"{name}: {hint}" for name, sensor in sensors.items() for hint in sensor["hints"]])
-        if held := sum(sensor["held"] for sensor in sensors.values()):
+        yield from _listed("Still learning", [f"{name} {s.learning}" for name, s in sensors.items() if s.learning])
+        yield from _listed("Hints", [f"{name}: {hint}" for name, sensor in sensors.items() for hint in sensor.hints])
+        if held := sum(sensor.held for sensor in sensors.values()):
             yield f"The saved state holds {_counted(held, 'reading')} that will be judged when it is continued."
         if unmatched := self._recording.unmatched_tables():
             yield unmatched
