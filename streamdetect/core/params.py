@@ -22,6 +22,7 @@ GAP_GROWTH = 2  # one gap may stretch the longest usual gap by this factor only
 GAP_CLIP = 3  # times the usual gap, in its moments, so that a few lost messages do not make a sensor irregular
 LONGEST_FIRST_GAP = DAY  # the most that an early gap counts: a device that has just started may think that it is 1970
 OUTAGES_OF_A_CADENCE = 3  # in quick succession; two are often one fault with a false start between them
+SLOWEST_NEW_CADENCE = 7 * DAY  # enough for a monthly report; a usual gap of a year would hide a wrong year
 OUTAGES_OF_A_HABIT, OUTAGE_MEMORY = 3, 3 * DAY  # about one a day: nobody would go on reading alerts for those
 REST_MARGIN, REST_MEMORY = 3, 30 * DAY  # rests differ much in length, and come in spells
 MISSED_REPORTS, SHORTEST_SILENCE = 6, MINUTE  # a few lost messages, or a short break in the network, are routine

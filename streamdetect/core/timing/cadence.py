@@ -31,6 +31,7 @@ from streamdetect.core.params import (
     REST_MEMORY,
     SHORTEST_OPENING,
     SHORTEST_SILENCE,
+    SLOWEST_NEW_CADENCE,
     VISITS_TO_LEARN,
 )
 from streamdetect.core.statistics.welford import learning_rate
@@ -111,8 +112,8 @@ def _note_outage(cadence: Cadence, gap: float, away: float, lost: bool) -> None:
     if cadence.outages >= OUTAGES_OF_A_CADENCE:
         cadence.outages = 0
         if lost:
-            cadence.longest = gap
-            _learn_moments(cadence, gap, 1.0)
+            cadence.longest = min(gap, float(SLOWEST_NEW_CADENCE))
+            _learn_moments(cadence, cadence.longest, 1.0)
         else:
             cadence.absence = max(away, 0.0)
     cadence.last_outage = gap
