@@ -13,6 +13,7 @@ from streamdetect.alerts import Alert
 from streamdetect.core.units import NEVER
 from streamdetect.core.workspace import PEEK, PROCESS
 from streamdetect.detector import probability
+from streamdetect.detector.elsewhere import Timekeeper
 from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
 from streamdetect.detector.explain import open_alerts
 from streamdetect.detector.newcomers import Newcomers
@@ -61,6 +62,11 @@ class Detector:
     def position(self) -> Position:
         """Where the core is in the batch. Any thread may read this, even while `process` runs."""
         return self._engine.position
+
+    @property
+    def timekeeper(self) -> Timekeeper:
+        """For a caller that gives this detector only some of a stream's sensors."""
+        return Timekeeper(self._engine)
 
     def update(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> list[Alert]:
         """Take one reading. A value of None or NaN is missing."""

@@ -10,7 +10,6 @@ from streamdetect.kafka.task import Task
 from streamdetect.service.health import Health
 
 log = logging.getLogger("streamdetect")
-_QUIET_NOTICE_SECONDS = 300
 _REJECTION_NOTICE_SECONDS = 300
 _ENOUGH_TO_JUDGE, _NEARLY_ALL = 10, 0.9
 
@@ -19,7 +18,7 @@ class Monitor:
     def __init__(self, health: Health) -> None:
         self.health, self.reachable = health, True
         self._last_input = time.monotonic()
-        self._quiet_noticed, self._next_rejection_notice = False, 0.0
+        self._next_rejection_notice = 0.0
         self._recent: Tally[str] = Tally()
         self._recent_readings = 0
         self.total_readings = self.total_alerts = 0
@@ -55,7 +54,7 @@ class Monitor:
         self._recent_readings += readings
         self.total_readings += readings
         if messages or readings:
-            self._last_input, self._quiet_noticed = time.monotonic(), False
+            self._last_input = time.monotonic()
         for outbox in outboxes:
             for status, count in outbox.alerts.items():
                 self._alerts.labels(status).inc(count)
@@ -80,15 +79,10 @@ class Monitor:
         self._partitions.set(len(tasks))
         self._sensors.set(sum(each.sensors for each in censuses))
         self._warming.set(sum(each.learning for each in censuses))
-        self._incidents.set(sum(each.open_incidents for each in censuses))
+        self._incidents.set(sum(each.open_incidents for each in censuses) + sum(bool(task.stop) for task in tasks))
         ages = (time.time() - task.manifest.taken for task in tasks if task.manifest and task.unsaved)
         self._snapshot_age.set(max(ages, default=0))
         self._notice_rejections()
-        if tasks and not self._quiet_noticed and time.monotonic() - self._last_input > _QUIET_NOTICE_SECONDS:
-            self._quiet_noticed = True
-            log.warning(
-                "no input for %d minutes; sensors are not reported as silent while all are", _QUIET_NOTICE_SECONDS // 60
-            )
 
     def report_lag(self, lag: int, *, rekeyed: bool) -> None:
         self._lag.set(lag)

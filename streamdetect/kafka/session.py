@@ -17,6 +17,7 @@ from streamdetect.kafka.monitor import Monitor
 from streamdetect.kafka.partition_settings import for_one_partition, quiet_seconds
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.rekeying.router import Router
+from streamdetect.kafka.silence.watch import SilenceWatch
 from streamdetect.kafka.state.recovery import Recovery
 from streamdetect.kafka.state.restorer import Restorer
 from streamdetect.kafka.task import Task
@@ -66,6 +67,7 @@ class Session:
         self._feed = Feed(stack.enter_context(closing(client.reader(self._source))))
         recovery = Recovery(topics, rekeyed=self._rekeyed, accept_gap=accept_gap, publishing=True)
         self._recovery = stack.enter_context(closing(recovery))
+        self._silence = stack.enter_context(closing(SilenceWatch(topics, self._source)))
         self._restorer = stack.enter_context(closing(Restorer()))
         self._watermark_thread = stack.enter_context(ThreadPoolExecutor(1, "watermarks"))
         self._member = stack.enter_context(closing(client.member()))
@@ -101,6 +103,11 @@ class Session:
         self._settings = for_one_partition(settings, self._topics.partitions)
         for stage in self._stages():
             stage.reconfigure(self._settings)
+
+    def conclude(self) -> None:
+        """The input ends here, so a partition that ended earlier than the others is not waited for."""
+        for task in self._tasks.values():
+            self._silence.look_at(task)
 
     def finish(self) -> None:
         """Snapshot everything, so that the next owners have nothing to replay."""
@@ -191,7 +198,7 @@ class Session:
                 if len(task.placed) > 2 * self._settings.limits.max_sensors:
                     task.placed.clear()
                 task.placed.update(arrivals)
-        task.consume(messages, batch)
+        task.consume(messages, batch, self._silence.witness)
 
     def _maintain(self) -> None:
         before, now = self._last_maintenance, time.time()
@@ -219,6 +226,7 @@ class Session:
             gc.collect()  # kafka-python leaves the socket of each failed connection to the collector
             for task in self._tasks.values():  # an outage is not silence
                 task.last_input = time.monotonic()
+            self._silence.interrupt()
             return
         self._topics.check_partitions(self._topics.partitions, watermarks.partitions)
         self._notice_rekeying(watermarks.placement_end)
@@ -227,6 +235,7 @@ class Session:
             for number, task in self._tasks.items():
                 if not lags[number] and watermarks.began - task.last_input > quiet_seconds(self._settings):
                     task.flush()
+        self._silence.observe(watermarks, self._tasks)
         routed = self._router.positions() if self._router else {}
         lag = sum(lags.values()) + sum(max(0, watermarks.input_ends[number] - at) for number, at in routed.items())
         self._monitor.report_lag(lag, rekeyed=self._rekeyed)

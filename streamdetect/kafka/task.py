@@ -1,14 +1,17 @@
 """One partition's detector, and how far it has read.
 
-The models are always the last snapshot plus the messages since. Whatever else changes them (new settings, a flush, a
-new source) makes a snapshot due, and that snapshot shares a transaction with everything that follows from the change.
+The models are always the last snapshot plus the messages since. Whatever else changes them (new settings, a flush, time
+that passed elsewhere, a new source) makes a snapshot due, which shares a transaction with all that follows from it.
 """
 
 import logging
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
 
 from streamdetect.alerts import Alert
 from streamdetect.detector import Detector, Outcome
@@ -23,11 +26,14 @@ from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.scores import Thinner
+from streamdetect.kafka.silence.rhythm import Rhythm
+from streamdetect.kafka.silence.stop import Stop
+from streamdetect.kafka.silence.witness import Gap, Witness
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Aliases, Published, as_published, reconcile
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
-from streamdetect.readings import Readings
+from streamdetect.readings import EARLIEST, Readings
 from streamdetect.service.watchdog import watched
 from streamdetect.settings import Settings
 
@@ -48,26 +54,55 @@ class Task:
         self.alerts_checksum = 0
         self.origin = f"{topics.client.settings.group_id}/{partition}"
         self.aliases: Aliases = {}
+        self.rhythm, self._last_time = Rhythm(), EARLIEST
+        self.stop: Stop | None = None
         self.evicted = detector.census().evicted
         self.last_input = time.monotonic()
         self.thinner = Thinner(topics.scores, topics.client.settings.scores_interval) if topics.scores else None
         self.placed: set[str] = set()
         """Sensors known to belong in this partition."""
 
-    def consume(self, messages: Messages, batch: InputBatch | None = None) -> None:
-        """Judge the next messages of the source. `batch` spares decoding them again."""
+    def resume(self, manifest: Manifest) -> None:
+        self.manifest, self.aliases = manifest, dict(manifest.aliases)
+        self.rhythm, self._last_time, self.stop = manifest.rhythm, manifest.last_time, manifest.stop
+
+    def consume(self, messages: Messages, batch: InputBatch | None = None, witness: Witness | None = None) -> None:
+        """Judge the next messages of the source. `batch` spares decoding them again. A replay has no `witness`."""
         if self.source == self._topics.input:
             batch = batch or self.decoder.read(self.partition, messages)
             self.outbox.messages += len(messages)
             self.outbox.add_dead_letters(batch.dead_letters)
-            self._detect(batch)
+            self._detect_across_gaps(batch, messages.timestamps, batch.origin, witness)
         else:
-            for value in messages.values:
+            for value, stamp in zip(messages.values, messages.timestamps, strict=True):
                 if value:
-                    self._detect(RekeyedBatch.unpack(value))
+                    rekeyed = RekeyedBatch.unpack(value)
+                    self._detect_across_gaps(rekeyed, [stamp], np.zeros_like(rekeyed.offset), witness)
                 else:
                     self._flush()
         self.position, self.last_input = messages.offset(-1) + 1, time.monotonic()
+
+    def wait_out(self, witness: Witness, gap: Gap | None = None) -> None:
+        """Let the time pass that the other partitions show for a gap, by default the one since the last message."""
+        keeper = self.detector.timekeeper
+        if not (due := keeper.due()):
+            return
+        gap = gap or Gap(self.partition, self.rhythm.last, self._reached())
+        if passed := witness.passed(gap, self._event_times, due.limit, due.left):
+            with watched(partial(self._where, None)):
+                outcomes = keeper.wait(*passed, scores=bool(self.thinner))
+            for outcome in outcomes:
+                self._add_to_outbox(outcome)
+            self.snapshot_due = True
+
+    def set_stop(self, stop: Stop | None) -> None:
+        """The whole input has stopped, or has come back."""
+        alerts = [stop.opened] if stop else [self.stop.resolved()] if self.stop else []
+        self._add_to_outbox(Outcome(alerts))
+        self.stop, self.snapshot_due = stop, True
+
+    def open_alerts(self) -> list[Alert]:
+        return [*self.detector.open_alerts(), *([self.stop.opened] if self.stop else [])]
 
     def flush(self) -> None:
         """The input has gone quiet: judge what is held."""
@@ -92,7 +127,7 @@ class Task:
 
     def reconcile(self, ours: Iterable[Alert], published: Published) -> None:
         """Publish what makes the alert topic agree with the detector. `ours` are open there, and this task's to end."""
-        alerts, self.aliases = reconcile(self.detector.open_alerts(), self.aliases, ours, published)
+        alerts, self.aliases = reconcile(self.open_alerts(), self.aliases, ours, published)
         self.outbox.add_alerts(alerts, self.origin)
         self.snapshot_due = True
 
@@ -121,12 +156,16 @@ class Task:
                 taken=time.time(),
                 decoding=self.decoder.describe(),
                 aliases=dict(self.aliases),
+                rhythm=self.rhythm,
+                last_time=self._last_time,
+                stop=self.stop,
             )
             outbox.records += records
             self.snapshot_due, self.alerts_checksum = False, 0
-        outbox.offsets[self.source, self.partition] = OffsetMetadata(self.manifest.start, self.alerts_checksum).at(
-            self.position
-        )
+        due = self.detector.timekeeper.due()
+        patience = max(due.limit / 1e6, self.rhythm.patience) if due else None
+        metadata = OffsetMetadata(self.manifest.start, self.alerts_checksum, patience)
+        outbox.offsets[self.source, self.partition] = metadata.at(self.position)
         self.outbox, self.committed = Outbox(topics), self.position
         return outbox
 
@@ -147,9 +186,46 @@ class Task:
         self.snapshot_due |= self.unsaved
         self.committed = None
 
+    def _detect_across_gaps(
+        self,
+        batch: InputBatch | RekeyedBatch,
+        stamps: Sequence[int],
+        origin: NDArray[np.int64],
+        witness: Witness | None,
+    ) -> None:
+        """Stop at each gap that could have made a sensor silent. Row `i` was sent at `stamps[origin[i]]`."""
+        keeper, times, done, due = self.detector.timekeeper, batch.readings.time, 0, None
+        if witness:
+            fronts = np.maximum.accumulate(np.concatenate([[self._reached()], times]))
+            jumps = np.diff(fronts)
+            for row in np.flatnonzero(jumps > keeper.harmless_gap).tolist():
+                if due and jumps[row] <= due.limit:
+                    continue
+                if row > done:
+                    self._detect(batch.take(np.arange(done, row)))
+                done, due = row, keeper.due()
+                if due and times[row] - self._reached() > due.limit:
+                    sent_from = stamps[origin[row - 1]] if row else self.rhythm.last
+                    gap = Gap(self.partition, sent_from, self._reached(), stamps[origin[row]], int(times[row]))
+                    self.wait_out(witness, gap)
+                    due = None
+        self._detect(batch.take(np.arange(done, len(times))) if done else batch)
+        self.rhythm.hear(stamps)
+
+    def _reached(self) -> int:
+        """The detector's clock does not follow a reading after a long gap until the next one confirms it."""
+        return max(self.detector.timekeeper.front, self._last_time)
+
+    def _event_times(self, partition: int, messages: Messages) -> NDArray[np.int64]:
+        if self.source == self._topics.input:
+            return self.decoder.read(partition, messages).readings.time
+        times = [RekeyedBatch.unpack(value).readings.time for value in messages.values if value]
+        return np.concatenate([np.zeros(0, np.int64), *times])
+
     def _detect(self, batch: InputBatch | RekeyedBatch) -> None:
         with watched(partial(self._where, batch)):
             outcome = self.detector.process(batch.readings, scores=bool(self.thinner))
+        self._last_time = int(batch.readings.time[-1]) if len(batch.readings) else self._last_time
         self.outbox.readings += len(batch.readings)
         self.outbox.refused += len(outcome.rejected)
         self._add_to_outbox(outcome)

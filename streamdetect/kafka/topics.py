@@ -100,9 +100,6 @@ class Topics:
                 f"the topic {self.input!r} is compacted, so readings that a restore must replay can vanish; "
                 "set its cleanup.policy to delete, or copy it to a topic that is not compacted"
             )
-        read = self.admin.group_topics(self.client.settings.group_id) - {self.rekeyed}
-        if read and self.input not in read and self.admin.partitions(self.state):
-            self.check_input(min(read))
         self.check_partitions(self.ensure(self.state, self.partitions, _COMPACT, _SMALL_SEGMENTS), self.partitions)
         if self.admin.config(self.state).get("cleanup.policy") != "compact":
             raise StreamdetectError(f"the topic {self.state!r} holds the models; set its cleanup.policy to compact")
@@ -126,11 +123,15 @@ class Topics:
         limit = min(self._limits.get(topic, _USUAL_MESSAGE_BYTES), _USUAL_MESSAGE_BYTES)
         return max(limit - _FRAMING_BYTES, _FRAMING_BYTES)
 
-    def check_input(self, topic: str) -> None:
-        """`topic` is the one that the group's models were learned from."""
+    def is_rekeyed(self) -> bool:
+        return bool(self.admin.partitions(self.rekeyed))
+
+    def check_input(self, topic: str | None) -> None:
+        """`topic` is the one that the group's models were learned from, or None for an unknown other."""
         if topic != self.input:
+            other = f"the topic {topic!r}" if topic else "another topic"
             raise StreamdetectError(
-                f"the group {self.client.settings.group_id!r} has the models of the topic {topic!r}, "
+                f"the group {self.client.settings.group_id!r} has the models of {other}, "
                 f"not of {self.input!r}; choose another kafka.group_id"
             )
 

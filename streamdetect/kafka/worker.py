@@ -10,12 +10,13 @@ from pathlib import Path
 from threading import Event
 
 from streamdetect.detector import compile_core
+from streamdetect.detector.elsewhere import compile_soonest_silence
 from streamdetect.formats.messages import MessageDecoder
 from streamdetect.kafka.brokers import check_brokers
 from streamdetect.kafka.clients import Disconnected
 from streamdetect.kafka.monitor import Monitor
 from streamdetect.kafka.session import RekeyingBegan, Session
-from streamdetect.kafka.state.recovery import restore_placement
+from streamdetect.kafka.state.recovery import prepare_group, restore_placement
 from streamdetect.kafka.topics import Topics, connect
 from streamdetect.service.endpoints import serving
 from streamdetect.service.health import Health
@@ -54,6 +55,7 @@ class Worker:
                 text = "reading %r as group %r with %s; alerts go to %r"
                 log.info(text, topics.input, settings.kafka.group_id, topics.client.name, topics.alerts)
                 compile_core()  # before joining: it can take longer than the group waits
+                compile_soonest_silence()
                 # A poll makes thousands of short-lived objects, and each collection would walk all the others.
                 gc.freeze()
                 gc.set_threshold(200_000)
@@ -74,7 +76,7 @@ class Worker:
                 raise CancelledError
 
         try:
-            topics.prepare()
+            prepare_group(topics, check)
             placement = restore_placement(topics, settings, accept_gap=accept_gap, check=check)
             placement.claim()
             with ExitStack() as stack:
@@ -98,6 +100,7 @@ class Worker:
                 session.reconfigure(self._config.settings)
             session.step()
             if self._until_end and session.at_end:
+                session.conclude()
                 stopping.set()
         self._monitor.health.serving = False
         session.finish()

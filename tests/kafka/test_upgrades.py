@@ -82,6 +82,8 @@ def test_after_a_crash_a_replay_with_other_alerts_leaves_every_incident_whole(de
     deployment = deploy(client, partitions=0)
     put_back(deployment, "0.1.0-crashed.msgpack.gz")
     before = {run[0]["sensor"]: run[0]["incident"] for run in published(deployment) if run[-1]["status"] != "resolved"}
+    other = deploy(client, 2, group_id=deployment.name)
+    assert "choose another kafka.group_id" in other.command("run", "--accept-gap", status=1).stderr
     deployment.produce(plant.messages(readings(255, 295), key=lambda _: "gateway"))
 
     worker = deployment.start("--until-end", module="tests.kafka.different_worker")

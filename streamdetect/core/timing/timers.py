@@ -34,7 +34,7 @@ def _limit(sensor: Sensor, sensor_config: SensorConfig) -> int:
 
 
 @kernel
-def _deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, int]:
+def deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, int]:
     """By the stream's clock: when to judge what is held, to call the sensor silent, and to forget it."""
     order, cadence = sensor.order, sensor.cadence
     holding = order.held > order.suspect or sensor.window_open or (order.suspect and order.newest != -NEVER)
@@ -53,7 +53,7 @@ def _deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, i
 def bring_forward(state: State, config: Config, slot: int) -> None:
     """Make sure that the sensor's entry in the schedule is not after its next deadline."""
     sensor = state.sensors[slot]
-    release, silence, expiry = _deadlines(sensor, config.sensors[sensor.config_index])
+    release, silence, expiry = deadlines(sensor, config.sensors[sensor.config_index])
     due = min(release, silence, expiry)
     if due < state.schedule[state.schedule[slot].place].due:
         reschedule(state.schedule, state.stream[0].sensors, slot, due)
@@ -70,7 +70,7 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     cursor.slot = head.slot
     sensor = state.sensors[cursor.slot]
     sensor_config = config.sensors[sensor.config_index]
-    release, silence, expiry = _deadlines(sensor, sensor_config)
+    release, silence, expiry = deadlines(sensor, sensor_config)
     due = min(release, silence, expiry) if sensor.alive else NEVER
     last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
     time = min(last + clock.now - sensor.cadence.last_arrival, LAST_TIME)

@@ -113,6 +113,8 @@ class ConfluentClient(interface.Client):
 
 
 class Admin(interface.Admin):
+    """It asks nothing of a group's coordinator: after an outage, librdkafka can hang or crash on such a request."""
+
     def __init__(self, config: dict[str, Any]) -> None:
         # A request that cannot connect only times out; the reason comes to this callback.
         self._reasons: list[KafkaError] = []
@@ -122,7 +124,9 @@ class Admin(interface.Admin):
     def _result(self, future: Any, topic: str | None, expected: int | None = None) -> Any:
         """None if the error is the `expected` one."""
         try:
-            return future.result()
+            return future.result(1.5 * REQUEST_SECONDS)
+        except TimeoutError:
+            raise Disconnected("a request got no answer") from None
         except KafkaException as failure:
             self._admin.poll(0)
             causes = [each for each in self._reasons if each.code() != KafkaError._ALL_BROKERS_DOWN]
@@ -156,11 +160,6 @@ class Admin(interface.Admin):
             request_timeout=REQUEST_SECONDS,
         )
         return {each.partition: self._result(future, topic).offset for each, future in futures.items()}
-
-    def group_topics(self, group: str) -> set[str]:
-        wanted = [rd.ConsumerGroupTopicPartitions(group)]
-        futures = self._admin.list_consumer_group_offsets(wanted, request_timeout=REQUEST_SECONDS)
-        return {each.topic for each in self._result(futures[group], None).topic_partitions}
 
     def close(self) -> None:
         del self._admin

@@ -93,10 +93,6 @@ class Admin(ABC):
         """The first offset with this record timestamp or a later one, or -1."""
 
     @abstractmethod
-    def group_topics(self, group: str) -> set[str]:
-        """The topics in which the group has offsets."""
-
-    @abstractmethod
     def close(self) -> None: ...
 
 

@@ -209,9 +209,6 @@ class Admin(interface.Admin):
         found = _with_timeout(lambda: self._admin.list_partition_offsets(wanted), topic=topic)
         return {each.partition: answer.offset for each, answer in found.items()}
 
-    def group_topics(self, group: str) -> set[str]:
-        return {each.topic for each in _with_timeout(lambda: self._admin.list_group_offsets(group))[group]}
-
     def versions(self) -> tuple[int, int]:
         """The newest TxnOffsetCommit request and the newest `metadata.version` that a broker supports."""
         requests = {key.name: newest for key, (_, newest) in _with_timeout(self._admin.api_versions).items()}

@@ -34,6 +34,9 @@ class InputBatch:
         """The partition and the offset of the row's message."""
         return self.partition, self.messages.offset(int(self.origin[row]))
 
+    def take(self, rows: NDArray[np.intp]) -> "InputBatch":
+        return InputBatch(self.partition, self.messages, take(self.readings, rows), self.origin[rows], [])
+
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, meaning(reason))
 

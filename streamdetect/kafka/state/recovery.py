@@ -70,13 +70,14 @@ class Recovery:
         else:
             detector, decoder = Detector(settings), InputDecoder(settings)
         task = Task(topics, partition, detector, decoder, position)
-        task.source, task.manifest = source, manifest
-        task.aliases = dict(manifest.aliases) if manifest else {}
-        saved = [as_published(alert, task.aliases) for alert in detector.open_alerts()]
+        task.source = source
+        if manifest:
+            task.resume(manifest)
+        saved = [as_published(alert, task.aliases) for alert in task.open_alerts()]
         if manifest and metadata and metadata.snapshot == manifest.start:
             self._replay(task, max(manifest.offset, first), position, check)
         if not gap and metadata and task.alerts_checksum == metadata.alerts:
-            task.snapshot_due, task.committed = False, position
+            task.snapshot_due, task.committed = not manifest or manifest.version < snapshots.VERSION, position
         elif (gap or metadata) and self._publishing:
             self._reconcile(task, saved, check)
         return task
@@ -94,6 +95,18 @@ class Recovery:
         task.reconcile(ours, published)
         text = "partition %d: the models gave other alerts than were published; %d alerts make the topic agree"
         log.warning(text, task.partition, task.outbox.alerts.total())
+
+    def check_input(self, check: Check = never_cancel) -> None:
+        """Refuse a group that has models but no place in our input, unless it has lost all its offsets."""
+        topics = self._topics
+        if not topics.admin.partitions(topics.state) or self._stable(topics.input, 0, check):
+            return
+        log_of_first = read_span(self._reader(topics.state), 0, *topics.span(topics.state, 0), check)
+        if snapshot := snapshots.read(log_of_first):
+            if snapshot[0].source != topics.rekeyed:
+                topics.check_input(snapshot[0].source)
+            elif self._stable(topics.rekeyed, 0, check):
+                topics.check_input(None)
 
     def router_positions(self, check: Check) -> dict[int, int] | None:
         """Where the router goes on in each input partition, or None until every task has handed its own over."""
@@ -148,13 +161,19 @@ class Recovery:
         return self._readers[topic]
 
 
+def prepare_group(topics: Topics, check: Check = never_cancel) -> None:
+    with closing(Recovery(topics, rekeyed=False, accept_gap=False)) as recovery:
+        recovery.check_input(check)
+    topics.prepare()
+
+
 def restore_placement(
     topics: Topics, settings: Settings, *, accept_gap: bool, check: Check = never_cancel
 ) -> Placement:
     """The group's placement. If retention has emptied its log, the partitions that hold the models show it."""
     placement = Placement(topics)
     if placement.expired:
-        rekeyed = placement.rekeyed or topics.rekeyed in topics.admin.group_topics(settings.kafka.group_id)
+        rekeyed = placement.rekeyed or topics.is_rekeyed()
         left = placement.candidates
         with closing(Recovery(topics, rekeyed=rekeyed, accept_gap=accept_gap)) as recovery:
             for partition in range(topics.partitions):

@@ -7,10 +7,13 @@ from typing import Any, Self
 import msgspec
 
 from streamdetect.errors import StateError
-from streamdetect.kafka.clients import Messages, Offset, Record
+from streamdetect.kafka.clients import Messages, Offset, Reader, Record
+from streamdetect.kafka.silence.rhythm import Rhythm
+from streamdetect.kafka.silence.stop import Stop
 from streamdetect.kafka.state.incidents import Aliases
+from streamdetect.readings import EARLIEST
 
-VERSION = 1
+VERSION = 2
 CHUNK_BYTES = 512 << 10  # half of what a broker accepts by default
 _MANIFEST = b"manifest"
 
@@ -30,21 +33,35 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     decoding: dict[str, Any] = msgspec.field(name="intake")
     """The settings by which messages became readings."""
     aliases: Aliases = {}
+    rhythm: Rhythm = msgspec.field(default_factory=Rhythm)
+    last_time: int = EARLIEST
+    """The event time of the last reading."""
+    stop: Stop | None = None
 
 
-class OffsetMetadata(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class OffsetMetadata(msgspec.Struct, frozen=True):
     """Stored with each committed offset. Tools that reset offsets drop it, which is how a reset is noticed."""
 
     snapshot: int
     """The `start` of the snapshot that this offset continues."""
     alerts: int
     """A checksum of the alerts published since, which a replay must reproduce."""
+    patience: float | None = None
+    """Seconds without a message after which a sensor of the partition is missed."""
 
     @classmethod
     def of(cls, offset: Offset | None) -> Self | None:
         try:
             return msgspec.json.decode(offset.metadata, type=cls) if offset else None
         except msgspec.DecodeError:
+            return None
+
+    @classmethod
+    def committed(cls, reader: Reader, topic: str, partition: int) -> Self | None:
+        """None too while a transaction keeps it open."""
+        try:
+            return cls.of(reader.committed(topic, partition))
+        except TimeoutError:
             return None
 
     def at(self, position: int) -> Offset:

@@ -14,8 +14,9 @@ from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.partition_settings import for_one_partition
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.rekeying.placement import Placement
+from streamdetect.kafka.silence.stop import input_name
 from streamdetect.kafka.state.incidents import Published
-from streamdetect.kafka.state.recovery import Recovery
+from streamdetect.kafka.state.recovery import Recovery, prepare_group
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
@@ -28,8 +29,7 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
     """Every sensor as of its partition's last commit. Workers may be running."""
     topics.require(topics.input, "input_topic")
     topics.partitions = topics.require(topics.state, "group_id")  # the input may have grown since
-    rekeyed = topics.rekeyed in topics.admin.group_topics(settings.kafka.group_id)
-    with closing(Recovery(topics, rekeyed=rekeyed, accept_gap=accept_gap)) as recovery:
+    with closing(Recovery(topics, rekeyed=topics.is_rekeyed(), accept_gap=accept_gap)) as recovery:
         parts = deque(_models(topics, recovery.task(partition, settings)) for partition in range(topics.partitions))
     while len(parts) > 1:  # in pairs, because absorbing copies both sides
         parts.append(parts.popleft())
@@ -43,7 +43,7 @@ def export(topics: Topics, settings: Settings, *, accept_gap: bool = False) -> D
 def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: str, after: str | None = None) -> None:
     """Give a group that has never run these models, and optionally the offsets of the group `after`."""
     kafka, client = settings.kafka, topics.client
-    topics.prepare()
+    prepare_group(topics)
     if kafka.trust_keys and topics.partitions > 1:
         raise ConfigError("with kafka.trust_keys nothing says which partition a sensor is in, so it cannot be seeded")
     taken = StreamdetectError(f"the group {kafka.group_id!r} has run before or is running; seed a new kafka.group_id")
@@ -69,9 +69,8 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         for partition in every:
             task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
             task.reconfigure(share)
-            task.reconcile(
-                published.open_from(task.origin, [after, ""] if after else [], {*names[partition]}), published
-            )
+            sensors = {*names[partition], *[input_name(topics)] * (partition == 0)}
+            task.reconcile(published.open_from(task.origin, [after, ""] if after else [], sensors), published)
             outboxes.append(task.seal())
         # As a member, so that the broker fences this against a worker that starts meanwhile.
         with closing(client.member()) as member:

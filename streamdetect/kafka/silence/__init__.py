@@ -1,0 +1,5 @@
+"""Silence that one partition's detector cannot see, since its clock stands still while it gets no readings.
+
+When a partition pauses, a `witness` tells for how long the others went on. When all pause, that is a `stop` of the
+input. `rhythm` knows which pauses are usual, and `watch` looks out for the rest.
+"""
