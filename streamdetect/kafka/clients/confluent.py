@@ -206,7 +206,11 @@ class Reader(interface.Reader):
             if failure.args[0].code() in (KafkaError._TIMED_OUT, KafkaError.UNSTABLE_OFFSET_COMMIT):
                 raise TimeoutError from None
             raise
-        return Offset(found.offset, found.metadata or "") if found.offset >= 0 else None
+        try:
+            metadata = found.metadata or ""
+        except UnicodeDecodeError as error:  # it reads on to a zero byte, which other programs do not write
+            metadata = error.object[: error.start].decode()
+        return Offset(found.offset, metadata) if found.offset >= 0 else None
 
     def close(self) -> None:
         self._consumer.close()

@@ -42,6 +42,7 @@ _LOGINS = {
     "AWS_MSK_IAM": "AWS credentials or a region that are missing or wrong, or an IAM policy that refuses them",
     "GSSAPI": "a Kerberos ticket that is missing or refused",
 }
+_END = "\0"  # confluent-kafka writes it after an offset's metadata, and needs it to read that
 _ROLES = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
 _VALUE, _KEY, _TIMESTAMP, _OFFSET, _HEADERS = map(attrgetter, ("value", "key", "timestamp", "offset", "headers"))
 
@@ -255,8 +256,7 @@ class Reader(interface.Reader):
             found = self._consumer.committed(TopicPartition(topic, partition), True, REQUEST_SECONDS * 250)
         except errors.KafkaTimeoutError:
             raise TimeoutError from None
-        # confluent-kafka ends the metadata that it commits with a zero byte.
-        return Offset(found.offset, (found.metadata or "").rstrip("\0")) if found else None
+        return Offset(found.offset, (found.metadata or "").rstrip(_END)) if found else None
 
     def close(self) -> None:
         _close(self._consumer.close)
@@ -331,7 +331,10 @@ class Writer(interface.Writer):
             raise first_cause(failures)
 
     def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
-        positions = {TopicPartition(*place): kafka.OffsetAndMetadata(*offset) for place, offset in offsets.items()}
+        positions = {
+            TopicPartition(*place): kafka.OffsetAndMetadata(position, metadata + _END)
+            for place, (position, metadata) in offsets.items()
+        }
 
         def transact() -> None:
             self._producer.begin_transaction()

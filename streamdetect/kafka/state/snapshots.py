@@ -51,8 +51,8 @@ class OffsetMetadata(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, offset: Offset | None) -> Self | None:
-        try:
-            return msgspec.json.decode(offset.metadata, type=cls) if offset else None
+        try:  # confluent-kafka can find stray bytes after what 0.1.0 committed with kafka-python
+            return msgspec.json.decode(offset.metadata.partition("}")[0] + "}", type=cls) if offset else None
         except msgspec.DecodeError:
             return None
 
