@@ -61,8 +61,7 @@ def tables(messages: Sequence[bytes]) -> list[Alike]:
         origins, found = np.repeat(np.arange(len(lines)), lines), []
         series, all_fields, all_times = coded(cells[::3]), cells[1::3], cells[2::3]
         names, tags = zip(*map(_known_tags if sizes(series.values).max() < 500 else _tags, series.values), strict=True)
-        keys = coded(b" ".join(all_fields).translate(None, _IN_NUMBERS).split(b" "))
-        for rows in groups(coded(names).codes[series.codes] * len(keys.values) + keys.codes):
+        for rows in groups(coded(names).codes[series.codes] * len(origins) + _kinds(all_fields)):
             own = names[series.codes[rows[0]]]
             if own and (values := _plain_fields(picked(all_fields, rows), picked(all_times, rows))):
                 used = np.flatnonzero(np.bincount(series.codes[rows]))
@@ -85,6 +84,17 @@ def _plain_lines(messages: Sequence[bytes]) -> Places:
     skeletons = coded(list(map(bytes.translate, messages, repeat(None), repeat(_IN_WORDS))))
     counts = [each.count(b"  ") * bool(_PLAIN_SKELETON.fullmatch(each)) for each in skeletons.values]
     return np.array(counts)[skeletons.codes]
+
+
+def _kinds(fields: Sequence[bytes]) -> Places | int:
+    """A code that is equal for lines whose fields differ in nothing but numbers."""
+    keys = b" ".join(fields).translate(None, _IN_NUMBERS) + b" "
+    first = keys[: keys.index(b" ") + 1]
+    return (
+        0
+        if len(keys) == len(first) * len(fields) and keys == first * len(fields)
+        else coded(keys[:-1].split(b" ")).codes
+    )
 
 
 def _plain_fields(lines: Sequence[bytes], times: Sequence[bytes]) -> Columns:

@@ -15,7 +15,7 @@ from streamdetect.formats.tables.header import SAMPLE_ROWS, Header, find_header
 from streamdetect.formats.tables.table import Check, Table
 from streamdetect.settings.input import InputSettings
 
-_FILLED_CELL = re.compile(rb'c (?:[^>]* )??r="([A-Z]{1,3})(\d{1,7})"[^>]*+(?<!/)>')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>]*+(?<!/)>')
 _MOST_EMPTY = 2**24
 
 
