@@ -5,9 +5,12 @@ import pytest
 
 from streamdetect import StateError
 from streamdetect.kafka.clients import Messages
+from streamdetect.kafka.silence.rhythm import Rhythm
 from streamdetect.kafka.state import snapshots
+from streamdetect.kafka.state.incidents import Alias
 
 FIELDS = {"source": "readings", "offset": 5, "partitions": 1, "start": 0, "taken": 0.0, "decoding": {}}
+FIELDS |= {"rhythm": Rhythm(9000, {6: [(1000, 8000)]}), "aliases": {"own": Alias("published", "salt")}}
 LARGE, SMALL = random.Random(0).randbytes(3 * snapshots.CHUNK_BYTES + 1), b"small"
 
 

@@ -89,7 +89,7 @@ def read(log: Iterable[Messages]) -> tuple[Manifest, bytes] | None:
         fields = msgspec.json.decode(newest.get(_MANIFEST) or b"", type=dict[str, Any])
         if isinstance(version := fields.get("version"), int) and version > VERSION:
             raise StateError(f"a snapshot has format {version}, from a newer streamdetect; upgrade this one")
-        manifest = msgspec.convert(fields, Manifest)
+        manifest = msgspec.convert(fields, Manifest, str_keys=True)
     except msgspec.DecodeError:
         return None
     models = b"".join(newest.get(_chunk_key(number)) or b"" for number in range(manifest.chunks))
