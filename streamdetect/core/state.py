@@ -20,7 +20,7 @@ from streamdetect.core.timing.presence import Presence
 from streamdetect.core.timing.reordering import Order
 from streamdetect.core.timing.schedule import Timer
 from streamdetect.core.timing.stream_clock import Clock
-from streamdetect.core.units import Time
+from streamdetect.core.units import NEVER, Time
 
 BLOCK_PARTS = ("queue", "panes", "factors")  # their names in saved state, in the order of `block_parts`
 
@@ -44,6 +44,8 @@ class Sensor(Record):
     window_open: bool
     steps: int
     learned: int  # panes, by the channel that has seen most
+    muted: bool
+    muted_until: Time
     joint: Joint
     order: Order
     cadence: Cadence
@@ -72,6 +74,23 @@ class State(NamedTuple):
     channels: Records[Channel]
     arena: Floats
     schedule: Records[Timer]
+
+
+@kernel
+def is_muted(sensor: Sensor, time: int) -> bool:
+    return bool(sensor.muted and time < sensor.muted_until)
+
+
+@kernel
+def is_troubled(sensor: Sensor, time: int) -> bool:
+    """A fault that a mute keeps pending must be kept out of the models, as an open one is."""
+    return bool(sensor.behaviour.open or (sensor.behaviour.abnormal > 0 and is_muted(sensor, time - 1)))
+
+
+@kernel
+def opening_delay(sensor: Sensor, sensor_config: SensorConfig, time: int) -> int:
+    """For how long a fault stays pending."""
+    return NEVER if is_muted(sensor, time) else sensor_config.min_duration
 
 
 # Each `_of` function gives the first place and the length of a sensor's share, for `slicing.part`.

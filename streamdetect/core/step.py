@@ -35,7 +35,16 @@ from streamdetect.core.incidents.lifecycle import (
     on_abnormal,
     on_ordinary,
 )
-from streamdetect.core.state import Channel, Sensor, State, channels_of, factors_of, panes_of
+from streamdetect.core.state import (
+    Channel,
+    Sensor,
+    State,
+    channels_of,
+    factors_of,
+    is_troubled,
+    opening_delay,
+    panes_of,
+)
 from streamdetect.core.statistics.window import load
 from streamdetect.core.workspace import ChannelScore, Event, Workspace
 
@@ -57,7 +66,9 @@ def score_sensor(state: State, config: Config, work: Workspace) -> int:
         if score.present and model.count >= INITIAL_SAMPLES:
             panes = part(state.arena, *panes_of(sensor, sensor_config, c))
             measure(model, score, panes, sensor_config, channel_config.features, cursor.time, cursor.weekly)
-            set_distances(model, score, sensor_config, channel_config.features, sensor.behaviour.open, work.scratch)
+            set_distances(
+                model, score, sensor_config, channel_config.features, is_troubled(sensor, cursor.time), work.scratch
+            )
             set_strength(model, score, channel_config, sensor.limit)
             score.weight = score.strength * score.strength
             score.joint = (
@@ -112,7 +123,7 @@ def decide(state: State, config: Config, work: Workspace, lead: int) -> int:
     if strength >= sensor.limit:
         kind, incident.last_abnormal, incident.readings_without = kind_of(score.view_index), lead, 0
         onset = time if kind == POINT or score.view_index >= RELATION else min(channels[lead].model.calm, time)
-        change = on_abnormal(incident, time, onset, sensor_config.min_duration, kind, strength)
+        change = on_abnormal(incident, time, onset, opening_delay(sensor, sensor_config, time), kind, strength)
         if change == NO_CHANGE and incident.open and incident.age >= sensor_config.new_normal_after:
             change = close(incident, time, NEW_NORMAL)
     elif awaits_channel(
@@ -167,14 +178,15 @@ def learn(state: State, config: Config, work: Workspace, lead: int, change: int)
     sensor_config, channels = config.sensors[sensor.config_index], part(state.channels, *channels_of(sensor))
     scores = part(work.scores, 0, sensor.width)
     incident, factors = sensor.behaviour, part(state.arena, *factors_of(sensor, sensor_config))
-    frozen = incident.open and incident.age >= sensor_config.hold_baseline_after
+    troubled = is_troubled(sensor, time)
+    frozen = troubled and (incident.age if incident.open else incident.abnormal) >= sensor_config.hold_baseline_after
     sensor.steps += 1
     if len(channels) > 1:
         sensor.threshold_scale = next_threshold_scale(sensor.threshold_scale, len(channels), change == OPENED)
     if sensor_config.multivariate and len(channels) > 1:
         learn_joint(sensor.joint, channels[0].model, scores, factors, sensor_config, frozen, work.scratch)
         if sensor.steps % BLOCK == 0:
-            review_joint(sensor.joint, channels[0].model, len(channels), incident.open, time)
+            review_joint(sensor.joint, channels[0].model, len(channels), troubled, time)
     for c in range(len(channels)):
         score, model, channel_config = scores[c], channels[c].model, config.channels[channels[c].config_index]
         if not score.present:
@@ -184,7 +196,7 @@ def learn(state: State, config: Config, work: Workspace, lead: int, change: int)
         else:
             panes = part(state.arena, *panes_of(sensor, sensor_config, c))
             learn_pane(
-                model, score, panes, sensor_config, channel_config.features, incident.open, frozen, time, work.scratch
+                model, score, panes, sensor_config, channel_config.features, troubled, frozen, time, work.scratch
             )
         sensor.learned = max(sensor.learned, model.count)
         if is_due_for_review(model):

@@ -5,14 +5,14 @@ import reprlib
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from streamdetect.alerts import Alert
 from streamdetect.core.units import NEVER
 from streamdetect.core.workspace import PEEK, PROCESS
-from streamdetect.detector import probability
+from streamdetect.detector import commands, probability
 from streamdetect.detector.elsewhere import Timekeeper
 from streamdetect.detector.engine import Engine, Outcome, Position, Wanted
 from streamdetect.detector.explain import open_alerts
@@ -94,6 +94,22 @@ class Detector:
         self._one(sensor, timestamp, values, PEEK)
         store, strength = self._engine.store, self._engine.strength
         return 10 ** -probability.score(strength, store.width(sensor)) if strength else 1.0
+
+    def mute(self, sensor: str, duration: timedelta) -> list[Alert]:
+        """Cancel the sensor's incidents, and open none for this much event time. No time ends a mute."""
+        return self._engine.command(commands.mute, sensor, duration)
+
+    def relearn(self, sensor: str) -> list[Alert]:
+        """Forget the sensor's model, as after a repair."""
+        return self._engine.command(commands.relearn, sensor)
+
+    def accept(self, sensor: str) -> list[Alert]:
+        """Resolve the sensor's incident as `new_normal`, and learn what it does now."""
+        return self._engine.command(commands.accept, sensor)
+
+    def names(self) -> list[str]:
+        store = self._engine.store
+        return [*store.slots, *store.newcomers.by_name]
 
     def sensors(self) -> dict[str, SensorStatus]:
         store = self._engine.store

@@ -150,6 +150,11 @@ class Engine:
             self._refresh()
         return self._drive(self._one, (), FLUSH, scores)
 
+    def command(self, action: Callable[..., list[Alert]], *arguments: Any) -> list[Alert]:
+        alerts = action(self.store, *arguments)
+        self._refresh()
+        return alerts
+
     def one(self, sensor: str, time: int, values: Mapping[str, Any], task: int) -> Outcome | None:
         """A batch of one, with nothing allocated on the way. None when there is nothing to report."""
         slots, times, starts, names, cells = self._one_views

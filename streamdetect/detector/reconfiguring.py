@@ -32,7 +32,7 @@ def carry_over(old: SensorStore, settings: Settings) -> tuple[SensorStore, list[
         new.fill(slot, old.channels_of(old_slot), (queue, panes, factors) if same else (queue, panes[:0], factors[:0]))
         new.label(slot, after, wanted)
         if not same:
-            _start_again(new, slot)
+            start_again(new, slot)
             restarted.append(name)
     new.schedule.used["due"] = 0
     for name, newcomer in list(new.newcomers.by_name.items()):
@@ -59,7 +59,7 @@ def _shape(store: SensorStore, group: SensorGroup, channels: list[str]) -> list[
     return [set(each) if isinstance(each, tuple) else each for each in shape]  # a list's order means nothing
 
 
-def _start_again(store: SensorStore, slot: int) -> None:
+def start_again(store: SensorStore, slot: int) -> None:
     """Incidents, the cadence and held readings stay: they do not depend on the shape."""
     sensor, channels = store.sensors.rows[slot], store.channels_of(slot)
     for part in ("model", "hold", "pane"):

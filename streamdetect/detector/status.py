@@ -9,7 +9,8 @@ import numpy as np
 
 from streamdetect.core.incidents.lifecycle import KINDS, TRACKS
 from streamdetect.core.params import RISES_FOR_EACH_RESET, RISES_OF_A_COUNTER
-from streamdetect.core.units import NEVER
+from streamdetect.core.state import is_muted
+from streamdetect.core.units import LAST_TIME, NEVER
 from streamdetect.detector.explain import incident_id
 from streamdetect.detector.newcomers import Newcomer
 from streamdetect.detector.store import SensorStore
@@ -34,6 +35,7 @@ class SensorStatus:
     """Readings that wait to be put in order, or for their time to be confirmed."""
     open_incidents: list[OpenIncident]
     hints: list[str]
+    muted_until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,16 @@ class Census:
     evicted: int
     holding: int
     """Sensors with something that `flush` would judge."""
+
+
+def sensor_time(store: SensorStore, slot: int) -> int:
+    """That of its newest reading. For a silent sensor the stream's clock carries it on."""
+    sensor = store.sensors.rows[slot]
+    newest = int(sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest)
+    missed = store.now - int(sensor.cadence.last_arrival)
+    # A mute may have cancelled the incident of a silence that goes on.
+    unbroken = sensor.silent.alerts and sensor.silent.started == newest
+    return min(newest + missed, LAST_TIME) if unbroken else newest
 
 
 def status_of(store: SensorStore, slot: int) -> SensorStatus:
@@ -76,7 +88,10 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
             incidents.append(OpenIncident(name, KINDS[each.kind], moment(int(each.started))))
     last = first if newest == -NEVER else newest
     held = int(sensor.order.held)
-    return SensorStatus(int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints)
+    muted = moment(int(sensor.muted_until)) if is_muted(sensor, sensor_time(store, slot)) else None
+    return SensorStatus(
+        int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints, muted
+    )
 
 
 def newcomer_status(store: SensorStore, name: str, newcomer: Newcomer) -> SensorStatus:

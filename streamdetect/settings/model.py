@@ -1,7 +1,8 @@
 """The whole configuration, and which of its tables speaks for a sensor or a channel."""
 
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase, translate
 from typing import Any, TypeVar, cast
 
 from pydantic import Field
@@ -22,13 +23,23 @@ def as_glob(pattern: str) -> str:
     return pattern.replace("[", "[[]")
 
 
+def is_pattern(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def matched_by(pattern: str, names: Collection[str]) -> list[str]:
+    if not is_pattern(pattern):
+        return [pattern] if pattern in names else []
+    return list(filter(re.compile(translate(as_glob(pattern))).match, names))
+
+
 def matching(patterns: Mapping[str, object], name: str) -> list[str]:
     """The patterns that match `name`, least specific first, whatever their order in the file."""
 
     def specificity(pattern: str) -> tuple[bool, int, int, str]:
         return pattern == name, len(pattern.replace("*", "").replace("?", "")), -pattern.count("*"), pattern
 
-    wild = (each for each in patterns if each == name or "*" in each or "?" in each)
+    wild = (each for each in patterns if each == name or is_pattern(each))
     return sorted((each for each in wild if fnmatchcase(name, as_glob(each))), key=specificity)
 
 

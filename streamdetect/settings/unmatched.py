@@ -1,13 +1,11 @@
 """Tables that speak for no sensor or channel of a recording, as after a slip in a name."""
 
 import difflib
-import re
+from bisect import bisect
 from collections.abc import Collection
-from fnmatch import translate
-from itertools import islice
 
 from streamdetect.settings.explaining import dotted
-from streamdetect.settings.model import Settings, as_glob
+from streamdetect.settings.model import Settings, matched_by
 from streamdetect.settings.rules import SensorTable
 
 MOST_NAMED = 3
@@ -16,7 +14,7 @@ MOST_COMPARED = 2_000  # names searched for a near one: each comparison is slow
 
 def unmatched_notice(settings: Settings, sensors: Collection[str], channels: Collection[str]) -> str | None:
     """One line on the tables that match none of these names, if there are any."""
-    used = {pattern: table for pattern, table in settings.sensors.items() if _matches(pattern, sensors)}
+    used = {pattern: table for pattern, table in settings.sensors.items() if matched_by(pattern, sensors)}
     tables: dict[tuple[str, ...], SensorTable] = {("defaults",): settings.defaults}
     tables |= {("sensors", pattern): table for pattern, table in used.items()}
     known = dict.fromkeys([*channels, *(name for table in tables.values() for name in table.derived)])
@@ -25,23 +23,24 @@ def unmatched_notice(settings: Settings, sensors: Collection[str], channels: Col
         ((*path, "channels", pattern), known)
         for path, table in tables.items()
         for pattern in table.channels
-        if not _matches(pattern, known)
+        if not matched_by(pattern, known)
     ]
     unmatched += [(("sensors", pattern), sensors) for pattern in settings.sensors if pattern not in used]
     if not unmatched:
         return None
-    named = ", ".join(f"[{dotted(path)}]{_nearest(path[-1], names)}" for path, names in unmatched[:MOST_NAMED])
+    named = ", ".join(f"[{dotted(path)}]{_hint(path[-1], names)}" for path, names in unmatched[:MOST_NAMED])
     more = f" and {len(unmatched) - MOST_NAMED:,} more" if len(unmatched) > MOST_NAMED else ""
     return f"Nothing in this recording matches {named}{more}."
 
 
-def _matches(pattern: str, names: Collection[str]) -> bool:
-    if "*" in pattern or "?" in pattern:
-        return any(map(re.compile(translate(as_glob(pattern))).match, names))
-    return pattern in names
-
-
-def _nearest(pattern: str, names: Collection[str]) -> str:
+def nearest(pattern: str, names: Collection[str], cutoff: float = 0.6) -> str | None:
+    """`cutoff` is the least likeness, from 0 to 1. Of many names it compares the neighbours in alphabetical order."""
     folded, wanted = {name.casefold(): name for name in names}, pattern.casefold()
-    near = [wanted] if wanted in folded else difflib.get_close_matches(wanted, islice(folded, MOST_COMPARED), n=1)
-    return f" (nearest: {folded[near[0]]!r})" if near else ""
+    ordered = sorted(folded)
+    start = max(0, min(bisect(ordered, wanted) - MOST_COMPARED // 2, len(ordered) - MOST_COMPARED))
+    near = difflib.get_close_matches(wanted, ordered[start : start + MOST_COMPARED], 1, cutoff)
+    return folded[near[0]] if near else None
+
+
+def _hint(pattern: str, names: Collection[str]) -> str:
+    return f" (nearest: {near!r})" if (near := nearest(pattern, names)) else ""

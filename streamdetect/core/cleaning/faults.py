@@ -8,7 +8,7 @@ from streamdetect.core.compiling.records import Records
 from streamdetect.core.config import ChannelConfig, Config
 from streamdetect.core.incidents.events import next_event, write_event, write_evidence
 from streamdetect.core.incidents.lifecycle import NO_CHANGE, OUT_OF_RANGE, STUCK, Incident, on_abnormal, on_ordinary
-from streamdetect.core.state import Channel, Sensor
+from streamdetect.core.state import Channel, Sensor, opening_delay
 from streamdetect.core.workspace import ChannelScore, Event, Workspace
 
 
@@ -29,7 +29,7 @@ def watch_faults(config: Config, sensor: Sensor, channels: Records[Channel], wor
                 onset = min(onset, channels[c].hold.since) if kind == STUCK else time
         sensor_config = config.sensors[sensor.config_index]
         if faulty:
-            change = on_abnormal(incident, time, onset, sensor_config.min_duration, kind, float(faulty))
+            change = on_abnormal(incident, time, onset, opening_delay(sensor, sensor_config, time), kind, float(faulty))
         else:
             change = on_ordinary(incident, time, 1 if kind == STUCK else sensor_config.hold_off)
         if change != NO_CHANGE:

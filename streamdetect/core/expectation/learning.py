@@ -32,7 +32,7 @@ from streamdetect.core.expectation.model import Model
 from streamdetect.core.expectation.novelty import age_reservoir, remember, set_bandwidth
 from streamdetect.core.expectation.resolution import learn_resolution, least_deviation
 from streamdetect.core.expectation.seasons import CYCLIC, forget_season, learn_seasons, review_seasons
-from streamdetect.core.state import Sensor
+from streamdetect.core.state import Sensor, is_troubled
 from streamdetect.core.statistics.welford import learning_rate
 from streamdetect.core.statistics.window import load, push
 from streamdetect.core.workspace import ChannelScore
@@ -128,7 +128,7 @@ def review(
     if review_seasons(model.seasons, elapsed):
         restart(model, CONTEXT, MEAN)
     review_peaks(model.calibration, channel_config.views & _CHANNEL_VIEWS, elapsed)
-    if not sensor.behaviour.open or model.count <= sensor_config.warm_up:
+    if not is_troubled(sensor, time) or model.count <= sensor_config.warm_up:
         set_knee(model.calibration, sensor.width, sensor.threshold_scale)
         set_sensitivities(
             model.calibration,

@@ -15,7 +15,7 @@ from streamdetect.core.incidents.lifecycle import (
     on_abnormal,
 )
 from streamdetect.core.params import CLOCK_TOLERANCE, MISSED_REPORTS, PATIENCE_GAPS
-from streamdetect.core.state import Sensor, State
+from streamdetect.core.state import Sensor, State, is_muted
 from streamdetect.core.timing.cadence import silence_limit
 from streamdetect.core.timing.calendar import in_maintenance, time_of_week
 from streamdetect.core.timing.closed_hours import open_time
@@ -96,6 +96,8 @@ def _reprieve(sensor: Sensor, clock: Clock, config: Config, last: int, time: int
     """How much longer to wait for a sensor that is overdue by the stream's clock: its limit at most, or 0."""
     sensor_config = config.sensors[sensor.config_index]
     limit = _limit(sensor, sensor_config)
+    if is_muted(sensor, time):
+        return min(sensor.muted_until - time, limit)
     weekly = time_of_week(config.spans, sensor_config, time)
     if in_maintenance(config.spans, sensor_config, time, weekly) or is_catching_up(clock, last, last + limit):
         return limit

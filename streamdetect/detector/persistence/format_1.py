@@ -49,6 +49,7 @@ def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> Non
 
 def _migrate_model(sensors: Columns, channels: Columns) -> None:
     rename(sensors, {"caution": "threshold_scale"})
+    add(sensors, "muted:? muted_until:i8", "")
     for track in ("behaviour", "stuck", "out_of_range", "silent"):
         names = {"witness": "last_abnormal", "unheard": "readings_without", "twin": "sequence"}
         rename(sensors, {f"{track}.{old}": f"{track}.{new}" for old, new in names.items()})
