@@ -15,6 +15,7 @@ from streamdetect.cli import (
     replay,
     run,
     seed,
+    sensor,
     simulate,
     tune,
     watch,
@@ -35,6 +36,7 @@ def main() -> None:
     )
     for module in COMMANDS:
         app.command(module.__name__.rpartition(".")[2])(module.command)
+    app.add_typer(sensor.app, name="sensor")
     try:
         app(prog_name="streamdetect")
     except StreamdetectError as error:

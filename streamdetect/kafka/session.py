@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from streamdetect.kafka.clients import Disconnected, Messages
+from streamdetect.kafka.commands import CommandLog
 from streamdetect.kafka.input.feed import Feed
 from streamdetect.kafka.monitor import Monitor
 from streamdetect.kafka.partition_settings import for_one_partition, quiet_seconds
@@ -73,6 +74,7 @@ class Session:
         self._member = stack.enter_context(closing(client.member()))
         stack.callback(self._drop_router)
         self._transactions = Transactions(self._member, writer, monitor)
+        self._commands = CommandLog(topics)
         self._watermarks: Future[Watermarks] | None = None
         self._tasks: dict[int, Task] = {}
         self._router: Router | None = None
@@ -171,6 +173,8 @@ class Session:
                 continue
             self._tasks[partition] = task = outcome.result()
             task.reconfigure(self._settings)
+            self._commands.refresh()  # before any input, and the last owner may have been further on than this log
+            task.obey(self._commands)
             if task.source != self._source:
                 task.hand_over()
             self._feed.follow(partition, task.position)
@@ -230,6 +234,9 @@ class Session:
             return
         self._topics.check_partitions(self._topics.partitions, watermarks.partitions)
         self._notice_rekeying(watermarks.placement_end)
+        self._commands.refresh(watermarks.commands_end)
+        for task in self._tasks.values():
+            task.obey(self._commands)
         lags = {number: max(0, watermarks.source_ends[number] - task.position) for number, task in self._tasks.items()}
         if not self._rekeyed:  # otherwise the router says when the input is quiet
             for number, task in self._tasks.items():

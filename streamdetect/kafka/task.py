@@ -1,7 +1,7 @@
 """One partition's detector, and how far it has read.
 
-The models are always the last snapshot plus the messages since. Whatever else changes them (new settings, a flush, time
-that passed elsewhere, a new source) makes a snapshot due, which shares a transaction with all that follows from it.
+The models are always the last snapshot plus the messages since. Whatever else changes them (new settings, a command, a
+flush, time that passed elsewhere, a new source) makes a snapshot due, in one transaction with all that follows from it.
 """
 
 import logging
@@ -21,6 +21,7 @@ from streamdetect.formats.messages import encode
 from streamdetect.formats.reasons import meaning
 from streamdetect.formats.times import micros_of
 from streamdetect.kafka.clients import Messages, Offset
+from streamdetect.kafka.commands import CommandLog
 from streamdetect.kafka.input.dead_letters import DeadLetter
 from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
@@ -36,6 +37,7 @@ from streamdetect.kafka.topics import Topics
 from streamdetect.readings import EARLIEST, Readings
 from streamdetect.service.watchdog import watched
 from streamdetect.settings import Settings
+from streamdetect.settings.model import matched_by
 
 log = logging.getLogger("streamdetect")
 
@@ -56,6 +58,7 @@ class Task:
         self.aliases: Aliases = {}
         self.rhythm, self._last_time = Rhythm(), EARLIEST
         self.stop: Stop | None = None
+        self.next_command = 0
         self.evicted = detector.census().evicted
         self.last_input = time.monotonic()
         self.thinner = Thinner(topics.scores, topics.client.settings.scores_interval) if topics.scores else None
@@ -63,7 +66,7 @@ class Task:
         """Sensors known to belong in this partition."""
 
     def resume(self, manifest: Manifest) -> None:
-        self.manifest, self.aliases = manifest, dict(manifest.aliases)
+        self.manifest, self.aliases, self.next_command = manifest, dict(manifest.aliases), manifest.commands
         self.rhythm, self._last_time, self.stop = manifest.rhythm, manifest.last_time, manifest.stop
 
     def consume(self, messages: Messages, batch: InputBatch | None = None, witness: Witness | None = None) -> None:
@@ -94,6 +97,21 @@ class Task:
             for outcome in outcomes:
                 self._add_to_outbox(outcome)
             self.snapshot_due = True
+
+    def obey(self, commands: CommandLog) -> None:
+        if self.next_command == commands.end:
+            return
+        if self.next_command < commands.first and self.detector.census().sensors:
+            log.warning("partition %d: retention has deleted commands that were not applied", self.partition)
+        # A place beyond the end was in a topic that has since been made anew.
+        for command in commands.since(self.next_command if self.next_command < commands.end else 0):
+            if names := matched_by(command.sensor, self.detector.names()):
+                self._add_to_outbox(Outcome([alert for name in names for alert in command.apply(self.detector, name)]))
+                self.snapshot_due = True
+                log.info(
+                    "partition %d: %s %r, for %d sensors", self.partition, command.action, command.sensor, len(names)
+                )
+        self.next_command, self.committed = commands.end, None
 
     def set_stop(self, stop: Stop | None) -> None:
         """The whole input has stopped, or has come back."""
@@ -159,12 +177,13 @@ class Task:
                 rhythm=self.rhythm,
                 last_time=self._last_time,
                 stop=self.stop,
+                commands=self.next_command,
             )
             outbox.records += records
             self.snapshot_due, self.alerts_checksum = False, 0
         due = self.detector.timekeeper.due()
         patience = max(due.limit / 1e6, self.rhythm.patience) if due else None
-        metadata = OffsetMetadata(self.manifest.start, self.alerts_checksum, patience)
+        metadata = OffsetMetadata(self.manifest.start, self.alerts_checksum, patience, self.next_command)
         outbox.offsets[self.source, self.partition] = metadata.at(self.position)
         self.outbox, self.committed = Outbox(topics), self.position
         return outbox

@@ -50,8 +50,8 @@ class Topics:
         self.client = client
         self.input, self.alerts, self.dead_letters = settings.input_topic, settings.alert_topic, settings.dead_letters
         self.scores = settings.scores_topic
-        self.state, self.placement, self.rekeyed = (
-            f"{settings.group_id}.{role}" for role in ("state", "placement", "rekeyed")
+        self.state, self.placement, self.rekeyed, self.commands = (
+            f"{settings.group_id}.{role}" for role in ("state", "placement", "rekeyed", "commands")
         )
         self._limits: dict[str, int] = {}
         self.admin: Admin = client.admin()
@@ -92,6 +92,10 @@ class Topics:
                 raise Disconnected(f"the new topic {topic!r} did not appear")
             time.sleep(0.05)
 
+    def ensure_log(self, topic: str) -> None:
+        """A short topic that all workers read in one order."""
+        self.ensure(topic, 1, _DELETE, _NO_EXPIRY)
+
     def prepare(self) -> None:
         """Create what a worker writes to, and refuse topics on which a restore could go wrong."""
         self.partitions = self.require(self.input, "input_topic")
@@ -103,7 +107,8 @@ class Topics:
         self.check_partitions(self.ensure(self.state, self.partitions, _COMPACT, _SMALL_SEGMENTS), self.partitions)
         if self.admin.config(self.state).get("cleanup.policy") != "compact":
             raise StreamdetectError(f"the topic {self.state!r} holds the models; set its cleanup.policy to compact")
-        self.ensure(self.placement, 1, _DELETE, _NO_EXPIRY)
+        self.ensure_log(self.placement)
+        self.ensure_log(self.commands)
         self.ensure(self.alerts, self.partitions)
         self.ensure(self.dead_letters, 1)
         if self.scores:

@@ -9,13 +9,14 @@ from streamdetect.kafka.topics import Topics
 
 @dataclass(frozen=True, slots=True)
 class Watermarks:
-    """The input's partition count, and high watermarks: the input's, those of what tasks read, the placement log's."""
+    """The input's partition count, and high watermarks: the input's, those of what tasks read, the two logs'."""
 
     began: float
     partitions: int
     input_ends: dict[int, int]
     source_ends: dict[int, int]
     placement_end: int
+    commands_end: int
 
     @classmethod
     def fetch(cls, topics: Topics, source: str) -> Self:
@@ -23,4 +24,5 @@ class Watermarks:
         partitions = topics.require(topics.input, "input_topic")
         input_ends = admin.watermarks(topics.input, every, high=True) if partitions == topics.partitions else {}
         source_ends = input_ends if source == topics.input else admin.watermarks(source, every, high=True)
-        return cls(began, partitions, input_ends, source_ends, admin.watermarks(topics.placement, [0], high=True)[0])
+        logs = (admin.watermarks(topic, [0], high=True)[0] for topic in (topics.placement, topics.commands))
+        return cls(began, partitions, input_ends, source_ends, *logs)

@@ -5,8 +5,13 @@ import signal
 import threading
 import time
 from collections import Counter
+from contextlib import closing
+from datetime import timedelta
 
 from streamdetect import Detector, load_settings
+from streamdetect.kafka.clients import choose_client
+from streamdetect.kafka.sensors import send_command
+from streamdetect.kafka.topics import Topics
 from tests.kafka import plant
 from tests.kafka.deployment import PATIENCE, Deployment, by_sensor, wait_for
 
@@ -234,6 +239,21 @@ class Chaos:
                 self.pick().kill()
             self.change_the_settings()
         self.add()
+
+    @fault
+    def command_then_crash(self):
+        """Either command would show in the alerts if it were lost or applied twice."""
+        settings, name = load_settings(self.deployment.config), f"pump-{self.random.randrange(SENSORS)}"
+        detector, hours = self.load.detector, timedelta(hours=5)
+        with self.load.paused, closing(Topics(choose_client(settings.kafka))) as topics:
+            self.catch_up()
+            send_command(topics, settings, "relearn", name, known=detector.names(), patience=0)
+            send_command(topics, settings, "mute", "pump-2?", hours, known=detector.names(), patience=0)
+            self.kill()
+            self.load.alerts += detector.relearn(name)
+            self.load.alerts += [alert for last in range(10) for alert in detector.mute(f"pump-2{last}", hours)]
+            wait_for(lambda: send_command(topics, settings, "mute", "pump-0", known=["pump-0"]).applied, "the commands")
+        self.strike("kill")
 
     def change_the_settings(self):
         """Each change shows in the alerts: `direction` halves them, and a new window restarts some sensors."""

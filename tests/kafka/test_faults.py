@@ -10,7 +10,7 @@ RUNS = {
     "zombies": ["freeze_past_the_session_timeout", "stall_past_the_poll_interval"],
     "scaling": ["scale_out_and_in"],
     "outage": ["kill_the_broker"],
-    "settings": ["reload_then_crash", "crash_then_change_the_settings"],
+    "settings": ["reload_then_crash", "crash_then_change_the_settings", "command_then_crash"],
 }
 
 
@@ -25,6 +25,6 @@ def test_no_alert_is_lost_or_repeated(broker, tmp_path, client, faults):
 def test_nor_while_unkeyed_input_is_rekeyed(broker, tmp_path, client):
     with Chaos(broker, tmp_path, client, keyed=False) as chaos:
         chaos.add()
-        chaos.strike("kill")
+        chaos.strike("command_then_crash")
         chaos.strike("kill_within_a_snapshot")
         chaos.verify()

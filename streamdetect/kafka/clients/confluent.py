@@ -161,6 +161,10 @@ class Admin(interface.Admin):
         )
         return {each.partition: self._result(future, topic).offset for each, future in futures.items()}
 
+    def has_members(self, group: str) -> bool:
+        found = self._result(self._admin.list_consumer_groups(request_timeout=REQUEST_SECONDS), None).valid
+        return any(each.group_id == group and each.state.name not in ("EMPTY", "DEAD") for each in found)
+
     def close(self) -> None:
         del self._admin
 

@@ -93,6 +93,10 @@ class Admin(ABC):
         """The first offset with this record timestamp or a later one, or -1."""
 
     @abstractmethod
+    def has_members(self, group: str) -> bool:
+        """True too for a group of Kafka 2.5, which does not say."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
 

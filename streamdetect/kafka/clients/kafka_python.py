@@ -210,6 +210,10 @@ class Admin(interface.Admin):
         found = _with_timeout(lambda: self._admin.list_partition_offsets(wanted), topic=topic)
         return {each.partition: answer.offset for each, answer in found.items()}
 
+    def has_members(self, group: str) -> bool:
+        found = _with_timeout(self._admin.list_groups)
+        return any(each["group_id"] == group and each.get("group_state") not in ("Empty", "Dead") for each in found)
+
     def versions(self) -> tuple[int, int]:
         """The newest TxnOffsetCommit request and the newest `metadata.version` that a broker supports."""
         requests = {key.name: newest for key, (_, newest) in _with_timeout(self._admin.api_versions).items()}

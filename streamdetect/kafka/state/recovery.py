@@ -75,6 +75,7 @@ class Recovery:
             task.resume(manifest)
         saved = [as_published(alert, task.aliases) for alert in task.open_alerts()]
         if manifest and metadata and metadata.snapshot == manifest.start:
+            task.next_command = metadata.commands
             self._replay(task, max(manifest.offset, first), position, check)
         if not gap and metadata and task.alerts_checksum == metadata.alerts:
             task.snapshot_due, task.committed = not manifest or manifest.version < snapshots.VERSION, position

@@ -37,6 +37,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     last_time: int = EARLIEST
     """The event time of the last reading."""
     stop: Stop | None = None
+    commands: int = 0
 
 
 class OffsetMetadata(msgspec.Struct, frozen=True):
@@ -48,6 +49,8 @@ class OffsetMetadata(msgspec.Struct, frozen=True):
     """A checksum of the alerts published since, which a replay must reproduce."""
     patience: float | None = None
     """Seconds without a message after which a sensor of the partition is missed."""
+    commands: int = 0
+    """The offset of the next command. Those since the snapshot's own named none of the partition's sensors."""
 
     @classmethod
     def of(cls, offset: Offset | None) -> Self | None:
