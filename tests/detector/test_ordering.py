@@ -84,6 +84,12 @@ def test_a_clock_that_ran_ahead_and_came_back_is_followed(error, options):
     assert 0 <= seconds(alerts[0].time) - rows[400][1] <= 120
 
 
+def test_a_clock_that_leaps_again_while_it_is_wrong_is_followed_back():
+    wrong = [10 * YEAR + day * DAY + at for day in (0, 2, 4) for at in minutes(0, 20)]
+    outcome = feed(detector(), steady("s", [*minutes(0, 100), *wrong, *minutes(100, 200)]), True)
+    assert [at for at, _ in judged(outcome)][-90:] == list(minutes(110, 200))
+
+
 def test_replayed_history_is_late_however_long_it_goes_on():
     rows, watcher = steady("s", minutes(0, 200)), detector()
     feed(watcher, rows + rows[:150])

@@ -19,6 +19,8 @@ class Order(Record):
     suspect: bool  # the last reading in the queue is one
     leapt_from: Time
     leapt_to: Time
+    farthest_from: Time  # the longest leap, since a clock that is wrong can leap again before it comes back
+    farthest_to: Time
     strays: int  # late readings in a row that carry on from before the leap
     refused: Time  # a suspect that was refused only because nothing had followed it; or 0
 

@@ -134,6 +134,8 @@ def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
     gap = max(time - order.newest, 0) if order.newest != -NEVER else 0
     if gap > min(FAR_GAPS * sensor.cadence.longest, _far_ahead(sensor)):
         order.leapt_from, order.leapt_to = order.newest, time
+        if gap >= order.farthest_to - order.farthest_from and sensor.cadence.gaps:  # a first leap is often from 1970
+            order.farthest_from, order.farthest_to = order.newest, time
     if time > order.newest:
         order.newest, order.refused = time, 0
     weekly = time_of_week(config.spans, config.sensors[sensor.config_index], time - gap)
@@ -142,8 +144,10 @@ def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
 
 @kernel
 def _leap_was_wrong(order: Order, time: int) -> bool:
-    """Note a late reading. True once enough in a row carry on from before the sensor's last leap."""
-    if not 0 < time - order.leapt_from < order.leapt_to - time:
+    """Note a late reading. True once enough in a row carry on from before the last or longest leap."""
+    if not (
+        0 < time - order.leapt_from < order.leapt_to - time or 0 < time - order.farthest_from < order.farthest_to - time
+    ):
         return False
     order.strays += 1
     unconfirmed = order.newest == order.leapt_to and order.leapt_to - order.leapt_from > LEAST_SUSPECT
@@ -155,5 +159,7 @@ def _rewind(sensor: Sensor, sensor_config: SensorConfig, work: Workspace, time: 
     order = sensor.order
     _discard(sensor, sensor_config, work, order.held, work.cursor[0].row)
     order.head, order.suspect, order.leapt_from, order.leapt_to = 0, False, 0, 0
+    if time < order.farthest_to:
+        order.farthest_from, order.farthest_to = 0, 0
     order.newest = order.judged = time
     sensor.window_end = min(sensor.window_end, time)

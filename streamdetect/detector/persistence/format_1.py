@@ -40,6 +40,7 @@ def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> Non
     stream["clock.landed"] = stream["clock.rear"] = np.full_like(stream["clock.front"], -(2**61))  # none
     stream["clock.stamp"] = stream["clock.front"]
     add(sensors, "outages:i8 since_outage:f8 last_outage:f8 lately:f8 rest:f8", "cadence.")
+    add(sensors, "farthest_from:i8 farthest_to:i8", "order.")
     add(sensors, "lead:i8 current:?", "cadence.pace.")
     add(sensors, "last_gap:i8 reporting:i8 day:48i1 week:336i1", "cadence.hours.")
     # A channel is taken to have come with each of its sensor's readings.
