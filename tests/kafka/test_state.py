@@ -4,7 +4,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from streamdetect import Detector
+from streamdetect import Detector, load_settings
 from tests.kafka import plant
 from tests.kafka.deployment import by_sensor, wait_for
 
@@ -100,3 +100,16 @@ def test_seed_names_the_sensors_that_its_settings_restart(deploy, tmp_path):
     continued()[0].save(tmp_path / "state")
     said = deployment.command("seed", tmp_path / "state", "--set", "sensors.pump-0.window=5").stderr
     assert "learn anew: 'pump-0'" in said
+
+
+def test_hand_overs_between_two_windows_keep_all_that_reconfiguring_keeps(deploy, client):
+    deployment, detector, alerts = deploy(client, 2), Detector(), []
+    for turn, window in enumerate((8, 12, 8)):
+        frame = plant.readings(200 * turn, 200 * turn + 200)
+        deployment.configure(f"[defaults]\nwindow = {window}")
+        deployment.produce(plant.messages(frame))
+        deployment.command("run", "--until-end")
+        detector.reconfigure(load_settings(deployment.config))
+        alerts += detector.update_many(frame)
+    assert alerts
+    assert deployment.alerts() == by_sensor(alerts)
