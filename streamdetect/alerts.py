@@ -1,5 +1,6 @@
 """An alert: one change in an incident."""
 
+import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,6 +10,11 @@ Status = Literal["opened", "escalated", "resolved"]
 Kind = Literal["point", "contextual", "collective", "stuck", "silent", "out_of_range"]
 Severity = Literal["warning", "critical"]
 Reason = Literal["recovered", "new_normal", "cancelled"]
+
+
+def digest(*parts: object) -> str:
+    """An id that derives from these."""
+    return hashlib.blake2b(" ".join(map(str, parts)).encode(), digest_size=12).hexdigest()
 
 
 class Evidence(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

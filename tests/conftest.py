@@ -1,8 +1,12 @@
 import os
+from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.kafka.broker import NoBroker, running_broker
+from tests.live.following import Follower
+from tests.notify.servers import Alertmanager, Webhook
+from tests.programs import program
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +17,27 @@ def broker():
             yield running
     except NoBroker as reason:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture
+def webhooks():
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(closing(Webhook()))
+
+
+@pytest.fixture
+def webhook(webhooks):
+    return webhooks()
+
+
+@pytest.fixture
+def alertmanager(tmp_path):
+    with closing(Alertmanager(program("prometheus-alertmanager", "alertmanager"), tmp_path)) as running:
+        yield running
+
+
+@pytest.fixture
+def follow(tmp_path):
+    """Starts commands that run for good, and ends them afterwards."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **pipes: stack.enter_context(closing(Follower(tmp_path, *arguments, **pipes)))

@@ -13,10 +13,14 @@ from streamdetect.cli.terminal import AlertPrinter, say, show_notices
 def command(
     report: Annotated[Path, typer.Option(help="Where to save the report.")] = Path("demo-report.html"),
     seed: Seed = 0,
+    live: Annotated[bool, typer.Option("--live", help="Keep the plant running, and show it in the console.")] = False,
 ) -> None:
     """Simulate a small plant with faults of every kind, detect them, print the incidents and write a report."""
-    check_outputs([], [report])
     show_notices()
+    if live:
+        _run_live(seed)
+        return
+    check_outputs([], [report])
 
     from streamdetect.detector import Detector
     from streamdetect.formats.frames import frame_readings
@@ -50,3 +54,18 @@ def command(
     say()
     say(f"Found {found} injected faults, with {others} other {'incident' if others == 1 else 'incidents'}.")
     say(f"Report: {report.absolute()}")
+
+
+def _run_live(seed: int) -> None:
+    from streamdetect.detector import Detector
+    from streamdetect.live import Watch
+    from streamdetect.live.plant import SPEED, running_plant
+    from streamdetect.settings import load_settings
+    from streamdetect.simulate import plant_settings
+
+    # Only this section: simulated faults must not go to the real destinations in the environment.
+    settings, printer = plant_settings().model_copy(update={"console": load_settings().console}), AlertPrinter()
+    with Watch(Detector(settings), "A simulated plant", console=True) as watch:
+        say(f"The plant runs at {SPEED} times real time. Ctrl-C stops it.")
+        for outcome in watch.run(running_plant(settings, seed)):
+            printer.print(outcome.alerts)

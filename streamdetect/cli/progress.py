@@ -7,9 +7,9 @@ from typing import Self
 
 
 class ProgressBar:
-    def __init__(self) -> None:
+    def __init__(self, *, wanted: bool = True) -> None:
         self._bar = None
-        if sys.stderr.isatty():
+        if wanted and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import Progress
 

@@ -13,13 +13,15 @@ import typer
 from streamdetect.cli.options import Config, Files, Overrides, Sensor, check_outputs
 from streamdetect.cli.progress import ProgressBar
 from streamdetect.cli.terminal import AlertPrinter, first_and_more, json_lines, say, say_choices, show_notices
-from streamdetect.errors import StreamdetectError
+from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.files import replacing
 
 if TYPE_CHECKING:
     from streamdetect.alerts import Alert
     from streamdetect.detector import Detector, Outcome
+    from streamdetect.formats.arrivals import Arrivals
     from streamdetect.formats.recordings import Recording
+    from streamdetect.live import Watch
     from streamdetect.settings import Settings
 
 
@@ -37,8 +39,18 @@ def command(
     summary: Annotated[Path | None, typer.Option(help="Save counts and each sensor's status, as JSON.")] = None,
     save_state: Annotated[Path | None, typer.Option(help="Save what was learned, to continue from.")] = None,
     load_state: Annotated[Path | None, typer.Option(help="Continue from a saved state.")] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Judge standard input, or a growing file, as it arrives, and use notify.")
+    ] = False,
+    console: Annotated[bool, typer.Option("--console", help="With --follow, serve the live page.")] = False,
 ) -> None:
     """Run the detector on recordings, in time order. Alerts go to standard output."""
+    if follow and len(files) > 1:
+        raise ConfigError("--follow takes one file, or - for standard input")
+    if console and not follow:
+        raise ConfigError("--console needs --follow; to look at a recording, use --report")
+    if follow and load_state and load_state == save_state and not load_state.exists():
+        load_state = None  # a service's first start
     check_outputs([*files, config, load_state], [alerts, scores, report, summary])
     check_outputs([*files, config], [alerts, scores, report, summary, save_state])  # a state may replace its forerunner
     show_notices()
@@ -49,11 +61,21 @@ def command(
 
     from streamdetect.formats.recordings import Recording
 
-    recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
-    detector, early = _ready(recording, settings, saved, bool(scores or report))
-    say_choices(recording)
+    title, watch, wants_scores = first_and_more([path.name for path in files]), None, bool(scores or report)
+    recording: Recording | Arrivals
+    if follow:
+        detector, recording, watch = _watching(files[0], settings, saved, sensor, console, save_state)
+        outcomes = watch.run(recording.batches(), scores=wants_scores)
+    else:
+        recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
+        detector, early = _ready(recording, settings, saved, wants_scores)
+        say_choices(recording)
 
-    from streamdetect.replay import replay
+        from streamdetect.replay import replay
+
+        # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
+        outcomes = replay(recording, detector, scores=wants_scores, flush=not save_state, early=early)
+
     from streamdetect.replay.scores import writing_scores
     from streamdetect.replay.summary import Summary
 
@@ -64,20 +86,26 @@ def command(
         page = Report(settings)
     try:
         # No output takes the place of an older file until all of them are complete.
-        with ExitStack() as outputs, ProgressBar() as bar, ExitStack() as writers:
+        with (
+            watch or ExitStack(),
+            ExitStack() as outputs,
+            ProgressBar(wanted=not follow) as bar,
+            ExitStack() as writers,
+        ):
             alert_file, score_file, summary_file, state_file = (
                 outputs.enter_context(replacing(path)) if path else None
-                for path in (alerts, scores, summary, save_state)
+                for path in (None if follow else alerts, scores, summary, None if follow else save_state)
             )
+            if follow and alerts:
+                alert_file = outputs.enter_context(alerts.open("ab", buffering=0))
             parquet = bool(scores and scores.suffix.lower() in (".parquet", ".pq"))
             add_scores = writers.enter_context(writing_scores(score_file, parquet=parquet)) if score_file else None
-            # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
-            for outcome in replay(
-                recording, detector, scores=bool(scores or report), flush=not save_state, early=early
-            ):
-                bar.show("Replaying", recording.cells_given, recording.cells)
+            wanted = (alerts, scores, report, summary, save_state, console, follow and settings.notify.anywhere)
+            for outcome in outcomes:
+                if isinstance(recording, Recording):
+                    bar.show("Replaying", recording.cells_given, recording.cells)
                 closing.add(outcome)
-                if not _print(printer, outcome.alerts, bar) and not any((alerts, scores, report, summary, save_state)):
+                if not _print(printer, outcome.alerts, bar) and not any(wanted):
                     return
                 if alert_file:
                     alert_file.write(json_lines(outcome.alerts))
@@ -85,7 +113,7 @@ def command(
                     add_scores(outcome.scores)
                 if page:
                     page.add(outcome)
-            bar.show("Finishing", recording.cells)
+            bar.show("Finishing", 1, 1)
             writers.close()
             data = closing.data()
             if summary_file:
@@ -93,7 +121,7 @@ def command(
             if state_file:
                 state_file.write(detector.to_bytes())
             if page and report:
-                page.write(report, detector, title=first_and_more([path.name for path in files]), recording=recording)
+                page.write(report, detector, title=title, recording=recording)
     except OSError as error:
         raise StreamdetectError(f"an output could not be written: {error}") from None
     for line in closing.lines(data):
@@ -116,6 +144,23 @@ def _settings_and_state(
     if restarted := detector.reconfigure(settings):
         say(restart_notice(restarted))
     return settings, detector
+
+
+def _watching(
+    file: Path, settings: "Settings", saved: "Detector | None", sensor: str | None, console: bool, state: Path | None
+) -> tuple["Detector", "Arrivals", "Watch"]:
+    from streamdetect.detector import Detector
+    from streamdetect.formats.arrivals import Arrivals
+    from streamdetect.formats.tail import grows
+    from streamdetect.live import Watch
+    from streamdetect.service.logs import start_logging
+
+    gc.enable()
+    start_logging(settings.operations)
+    detector, arrivals = saved or Detector(settings), Arrivals(str(file), settings, sensor)
+    source = "stdin" if str(file) == "-" else file.name
+    watch = Watch(detector, source, console=console, state=state, account=arrivals, caught_up=not grows(str(file)))
+    return detector, arrivals, watch
 
 
 def _ready(

@@ -29,7 +29,9 @@ class Decoded:
 
 
 class MessageDecoder:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, sensor: str = "") -> None:
+        """`sensor` is the name for a message that has none, and no key."""
+        self._sensor = sensor
         self._reader = PayloadReader(input_settings(settings))
         self._zones = Zones(settings)
         framed = bool(settings.input.schema_registry or settings.input.avro_schema)
@@ -44,7 +46,7 @@ class MessageDecoder:
         headers: Sequence[Headers | None] | None = None,
     ) -> Decoded:
         """The readings in one poll's messages. Raises `RegistryUnavailable`, and nothing else."""
-        context = Context(keys, timestamps_ms, topic, headers)
+        context = Context(keys, timestamps_ms, topic, headers, self._sensor)
         rows = self._reader.read(values, context)
         readings, origin = rows.readings, rows.origin
         if rows.naive.any():

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from streamdetect.readings import MAX_CHANNELS
 from streamdetect.settings import Settings
-from streamdetect.settings.rules import Limits, TimeWindow
+from streamdetect.settings.rules import Limits
 
 _IDLE_EXPIRY = timedelta(days=90)
 _HEADROOM, _SPARE_SENSORS = 1.25, 50  # hashing is uneven, the more so for few sensors
@@ -23,11 +23,3 @@ def for_one_partition(settings: Settings, partitions: int) -> Settings:
         idle_expiry=limits.idle_expiry or _IDLE_EXPIRY,
     )
     return settings.model_copy(update={"limits": shared})
-
-
-def quiet_seconds(settings: Settings) -> float:
-    """How long an input must be quiet before no reading can be due for anything that a detector holds."""
-    tables = [settings.defaults, *settings.sensors.values()]
-    steps = (table.window.stride for table in tables if isinstance(table.window, TimeWindow))
-    longest = max(table.lateness for table in tables) + max(steps, default=timedelta(0))
-    return (longest + settings.kafka.quiet_after).total_seconds()

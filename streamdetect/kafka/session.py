@@ -15,7 +15,7 @@ from streamdetect.kafka.clients import Disconnected, Messages
 from streamdetect.kafka.commands import CommandLog
 from streamdetect.kafka.input.feed import Feed
 from streamdetect.kafka.monitor import Monitor
-from streamdetect.kafka.partition_settings import for_one_partition, quiet_seconds
+from streamdetect.kafka.partition_settings import for_one_partition
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.rekeying.router import Router
 from streamdetect.kafka.silence.watch import SilenceWatch
@@ -240,7 +240,7 @@ class Session:
         lags = {number: max(0, watermarks.source_ends[number] - task.position) for number, task in self._tasks.items()}
         if not self._rekeyed:  # otherwise the router says when the input is quiet
             for number, task in self._tasks.items():
-                if not lags[number] and watermarks.began - task.last_input > quiet_seconds(self._settings):
+                if not lags[number] and watermarks.began - task.last_input > self._settings.quiet_seconds():
                     task.flush()
         self._silence.observe(watermarks, self._tasks)
         routed = self._router.positions() if self._router else {}

@@ -27,14 +27,14 @@ from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.scores import Thinner
-from streamdetect.kafka.silence.rhythm import Rhythm
-from streamdetect.kafka.silence.stop import Stop
 from streamdetect.kafka.silence.witness import Gap, Witness
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Aliases, Published, as_published, reconcile
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.topics import Topics
 from streamdetect.readings import EARLIEST, Readings
+from streamdetect.service.rhythm import Rhythm
+from streamdetect.service.stop import Stop
 from streamdetect.service.watchdog import watched
 from streamdetect.settings import Settings
 from streamdetect.settings.model import matched_by

@@ -17,6 +17,7 @@ log = logging.getLogger("streamdetect")
 
 MOST_GROUPS = 100  # more than this, waiting at once, are a storm and go as one
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.5, 60.0
+LAST_ATTEMPTS = 4  # for a sender that is ending
 
 
 @dataclass(slots=True)
@@ -79,10 +80,14 @@ class Outbox:
             # To the back, so that a message which is always refused does not block the others.
             self._batches |= {group: self._batches.pop(group) for group in groups if group in self._batches}
         else:
-            self.failures, self._pause = 0, FIRST_RETRY_SECONDS
+            self.start_afresh()
         if arrived:
             log.info("%s: sent news of %d incident%s", destination.name, len(arrived), "s" * (len(arrived) > 1))
         return arrived
+
+    def start_afresh(self) -> None:
+        """Forget earlier failures, so that the next attempt is at once."""
+        self.failures, self._pause, self._next_try = 0, FIRST_RETRY_SECONDS, -math.inf
 
     def _queue(self, change: Change, now: float) -> None:
         incident = change.latest.incident

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import Literal
 
 from streamdetect.alerts import Alert, Reason
@@ -50,7 +50,8 @@ def messages(
     faulty = {alert.sensor: alert for alert in still_open}
     for (reason, unheard), own in sorted(stories.items(), key=lambda story: story[0][0] != "recovered"):
         assert reason
-        title = f"{_subject(own, group_by)} {_verb(own) + ' and ' if unheard else ''}{_ENDINGS[reason]}"
+        faults = [change.faults[-1] for change in own]
+        title = f"{_subject(faults, group_by)} {_verb(faults) + ' and ' if unheard else ''}{_ENDINGS[reason]}"
         title += f" at {_clock(max((change.latest for change in own), key=lambda alert: alert.time), zone_of)}"
         if count := len(still_open):
             title += f"; {count:,} {'incident is' if count == 1 else 'incidents are'} still open"
@@ -59,9 +60,16 @@ def messages(
     if trouble:
         worse = all(change.sent for change in trouble)
         first = min((change.alerts[0] for change in trouble), key=lambda alert: alert.time)
-        title = f"{_subject(trouble, group_by)} {'got worse' if worse else _verb(trouble)} at {_clock(first, zone_of)}"
+        faults = [change.latest for change in trouble]
+        title = f"{_subject(faults, group_by)} {'got worse' if worse else _verb(faults)} at {_clock(first, zone_of)}"
         tone: Tone = "failure" if trouble[0].latest.severity == "critical" else "warning"
         yield Message(title, [_line(change) for change in trouble[:MOST_LINES]], tone, trouble)
+
+
+def headline(faults: Sequence[Alert], group_by: Sequence[str], zone_of: Callable[[str], tzinfo]) -> str:
+    """The title for a group's open incidents, given the last alert of each."""
+    first = min(faults, key=lambda alert: alert.started)
+    return f"{_subject(faults, group_by)} {_verb(faults)} at {_local(first.started, zone_of(first.sensor))}"
 
 
 def sentence(change: Change) -> str:
@@ -85,26 +93,30 @@ def _line(change: Change, other: Alert | None = None) -> str:
     return f"{_tidy(latest.sensor, LONGEST_NAME)}{state}: {_tidy(sentence(change), LONGEST_LINE)}{warning}"
 
 
-def _subject(changes: Sequence[Change], group_by: Sequence[str]) -> str:
-    sensors, places = {change.latest.sensor for change in changes}, []
+def _subject(faults: Sequence[Alert], group_by: Sequence[str]) -> str:
+    sensors, places, first = {alert.sensor for alert in faults}, [], faults[0]
     for name in group_by:
-        value, *different = {label_of(change.latest, name) for change in changes}
-        if not different and name in changes[0].latest.labels and _is_plain(f"{name} {value}"):
+        value, *different = {label_of(alert, name) for alert in faults}
+        if not different and name in first.labels and _is_plain(f"{name} {value}"):
             places.append(f"{name} {value}")
-    first = changes[0].latest.sensor
-    subject = f"{len(sensors):,} sensors" if len(sensors) > 1 else first if _is_plain(first) else "A sensor"
+    alone = first.sensor if _is_plain(first.sensor) else "A sensor"
+    subject = f"{len(sensors):,} sensors" if len(sensors) > 1 else alone
     return f"{subject} at {', '.join(places)}" if places else subject
 
 
-def _verb(changes: Sequence[Change]) -> str:
-    verb, *different = {_VERBS.get(change.faults[-1].kind, "became abnormal") for change in changes}
+def _verb(faults: Sequence[Alert]) -> str:
+    verb, *different = {_VERBS.get(alert.kind, "became abnormal") for alert in faults}
     return "raised alerts" if different else verb
 
 
 def _clock(alert: Alert, zone_of: Callable[[str], tzinfo]) -> str:
     """When it began or ended, on the sensor's own clock."""
     moment = alert.ended or (alert.started if alert.status == "opened" else alert.time)
-    local = moment.astimezone(zone_of(alert.sensor))
+    return _local(moment, zone_of(alert.sensor))
+
+
+def _local(moment: datetime, zone: tzinfo) -> str:
+    local = moment.astimezone(zone)
     return f"{local:%H:%M %Z} on {local.day} {local:%b}"
 
 

@@ -41,11 +41,9 @@ class Report:
         self._values = Traces(["sensor", "channel"], [pl.col("score"), pl.col("value"), -pl.col("value")])
 
     def add(self, outcome: Outcome) -> None:
-        if outcome.scores is None:
-            raise ValueError("a report needs outcomes made with scores=True")
         self._incidents.add(outcome.alerts)
         time, score = pl.col("timestamp").dt.epoch("us"), -pl.col("probability").log10().cast(pl.Float32)
-        if len(verdicts := outcome.scores.by_reading()):
+        if outcome.scores and len(verdicts := outcome.scores.by_reading()):
             self._verdicts.add(verdicts.select("sensor", time=time, score=score))
             values = outcome.scores.by_channel()
             self._values.add(

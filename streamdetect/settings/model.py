@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Collection, Mapping
+from datetime import timedelta
 from fnmatch import fnmatchcase, translate
 from typing import Any, TypeVar, cast
 
 from pydantic import Field
 
 from streamdetect.settings.base import Section
+from streamdetect.settings.console import ConsoleSettings
 from streamdetect.settings.input import InputSettings
 from streamdetect.settings.kafka import KafkaSettings
 from streamdetect.settings.notify import NotifySettings
 from streamdetect.settings.operations import OperationsSettings
-from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable
+from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable, TimeWindow
 
 Rules = TypeVar("Rules", bound=ChannelRules)
 Layers = list[tuple[tuple[str, ...], ChannelRules]]
@@ -49,6 +51,7 @@ class Settings(Section):
     kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
     operations: OperationsSettings = Field(default_factory=OperationsSettings.model_construct)
     notify: NotifySettings = Field(default_factory=NotifySettings.model_construct)
+    console: ConsoleSettings = Field(default_factory=ConsoleSettings.model_construct)
     input: InputSettings = Field(default_factory=InputSettings.model_construct)
     limits: Limits = Field(default_factory=Limits.model_construct)
     defaults: SensorTable = Field(default_factory=SensorTable.model_construct)
@@ -72,6 +75,13 @@ class Settings(Section):
 
     def for_channel(self, sensor: str, channel: str) -> ChannelRules:
         return _merge(ChannelRules, self.layers(sensor, channel))
+
+    def quiet_seconds(self) -> float:
+        """How long an input must be quiet before no reading can be due for anything that a detector holds."""
+        tables = [self.defaults, *self.sensors.values()]
+        steps = (table.window.stride for table in tables if isinstance(table.window, TimeWindow))
+        longest = max(table.lateness for table in tables) + max(steps, default=timedelta(0))
+        return (longest + self.kafka.quiet_after).total_seconds()
 
     def detection(self) -> dict[str, Any]:
         """What shapes detection, as plain data that `Settings.model_validate` reads. It holds no credentials."""

@@ -42,3 +42,7 @@ class NotifySettings(Section):
     """An incident is sent once it is at least this severe."""
     match: dict[str, Values] = Field(default_factory=dict)
     """Send only the alerts that have all these labels, as in `{ site = ["north", "east"], team = "electrical" }`."""
+
+    @property
+    def anywhere(self) -> bool:
+        return bool(self.alertmanager or self.urls)

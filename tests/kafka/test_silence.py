@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from streamdetect import Detector
-from streamdetect.kafka.silence.rhythm import Rhythm
+from streamdetect.service.rhythm import Rhythm
 from tests.kafka import plant
 from tests.kafka.deployment import by_sensor, wait_for
 

@@ -5,9 +5,9 @@ import pytest
 
 from streamdetect import StateError
 from streamdetect.kafka.clients import Messages
-from streamdetect.kafka.silence.rhythm import Rhythm
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Alias
+from streamdetect.service.rhythm import Rhythm
 
 FIELDS = {"source": "readings", "offset": 5, "partitions": 1, "start": 0, "taken": 0.0, "decoding": {}}
 FIELDS |= {"rhythm": Rhythm(9000, {6: [(1000, 8000)]}), "aliases": {"own": Alias("published", "salt")}}

@@ -183,9 +183,8 @@ def test_an_interrupt_does_not_wait_for_a_quiet_pipe(tmp_path):
 def test_help_lists_every_command_starting_with_the_demo():
     shown = subprocess.check_output([*COMMAND, "--help"], text=True, encoding="utf-8")
     listed = re.findall(r"(?m)^\W ([a-z]+)  ", shown)
-    defined = [
-        path.stem for path in Path(cli.__file__).parent.glob("*.py") if "\ndef command(" in path.read_text("utf-8")
-    ]
+    modules = Path(cli.__file__).parent.glob("*.py")
+    defined = [path.stem for path in modules if re.search(r"\n(def command\(|app = )", path.read_text("utf-8"))]
     assert listed[:3] == ["demo", "replay", "run"]
     assert sorted(listed) == sorted(defined)
 

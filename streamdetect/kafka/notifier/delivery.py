@@ -19,11 +19,11 @@ from streamdetect.kafka.clients import Aborted, Client, Disconnected, Member, Me
 from streamdetect.kafka.notifier.ledger import Ledger
 from streamdetect.kafka.topics import Topics
 from streamdetect.notify import Outbox, Route, Undelivered
+from streamdetect.notify.outbox import LAST_ATTEMPTS
 
 log = logging.getLogger("streamdetect")
 
 MOST_WAITING = 200_000  # incidents held in memory; the rest wait in the topic
-LAST_ATTEMPTS = 4  # for `--until-end`
 _POLL_SECONDS, _CHORE_SECONDS, _CLOSING_SECONDS = 0.1, 5.0, 15.0
 
 

@@ -17,7 +17,6 @@ from streamdetect.kafka.clients import Disconnected, Messages, Offset, Record
 from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.input.feed import wait_for_registry
 from streamdetect.kafka.outbox import Outbox
-from streamdetect.kafka.partition_settings import quiet_seconds
 from streamdetect.kafka.rekeying.batches import QUIET, RekeyedBatch
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.topics import Topics
@@ -67,7 +66,7 @@ class Router:
         self.reconfigure(settings)
 
     def reconfigure(self, settings: Settings) -> None:
-        self._decoder, self._quiet = InputDecoder(settings), quiet_seconds(settings)
+        self._decoder, self._quiet = InputDecoder(settings), settings.quiet_seconds()
         self._delay = settings.kafka.rekey_delay.total_seconds()
 
     def close(self) -> None:

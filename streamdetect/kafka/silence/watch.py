@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping
 
 from streamdetect.kafka.clients import Reader
-from streamdetect.kafka.silence.stop import Stop
 from streamdetect.kafka.silence.witness import Witness
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics
 from streamdetect.kafka.watermarks import Watermarks
+from streamdetect.service.stop import Stop, input_name
 
 _BACKING_OFF = 0.1  # of a pause so far: when to look at it again
 _WHOLE = -1
@@ -48,7 +48,8 @@ class SilenceWatch:
         elif not first.stop and self._time_to_look(_WHOLE, self._moved, watermarks.began):
             still, patience = watermarks.began - self._moved, self._patience()
             if patience is not None and still > patience + self._quiet:
-                first.set_stop(Stop.begin(self._topics, end, still, dict(first.detector.settings.defaults.labels)))
+                name, group = input_name(self._topics.input), self._topics.client.settings.group_id
+                first.set_stop(Stop.begin(name, group, end, still, dict(first.detector.settings.defaults.labels)))
 
     def look_at(self, task: Task) -> None:
         """For a task that has read all there is."""

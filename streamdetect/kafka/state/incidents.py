@@ -4,7 +4,6 @@ That follows a warm start, a gap, or a replay by a release that detects differen
 on under its published id. One that only the detector has is opened, and one that only the topic has is cancelled.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from streamdetect.alerts import Alert
+from streamdetect.alerts import Alert, digest
 from streamdetect.kafka.topics import Topics, read_span
 
 ORIGIN = "origin"
@@ -28,10 +27,6 @@ class Alias(NamedTuple):
 
 
 Aliases = dict[str, Alias]
-
-
-def digest(*parts: object) -> str:
-    return hashlib.blake2b(" ".join(map(str, parts)).encode(), digest_size=12).hexdigest()
 
 
 def as_published(alert: Alert, aliases: Aliases) -> Alert:

@@ -8,10 +8,10 @@ import msgspec
 
 from streamdetect.errors import StateError
 from streamdetect.kafka.clients import Messages, Offset, Reader, Record
-from streamdetect.kafka.silence.rhythm import Rhythm
-from streamdetect.kafka.silence.stop import Stop
 from streamdetect.kafka.state.incidents import Aliases
 from streamdetect.readings import EARLIEST
+from streamdetect.service.rhythm import Rhythm
+from streamdetect.service.stop import Stop
 
 VERSION = 2
 CHUNK_BYTES = 512 << 10  # half of what a broker accepts by default

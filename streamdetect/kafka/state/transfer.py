@@ -14,12 +14,12 @@ from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.partition_settings import for_one_partition
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
 from streamdetect.kafka.rekeying.placement import Placement
-from streamdetect.kafka.silence.stop import input_name
 from streamdetect.kafka.state.incidents import Published
 from streamdetect.kafka.state.recovery import Recovery, prepare_group
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
+from streamdetect.service.stop import input_name
 from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
@@ -69,7 +69,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         for partition in every:
             task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
             task.reconfigure(share)
-            sensors = {*names[partition], *[input_name(topics)] * (partition == 0)}
+            sensors = {*names[partition], *[input_name(topics.input)] * (partition == 0)}
             task.reconcile(published.open_from(task.origin, [after, ""] if after else [], sensors), published)
             outboxes.append(task.seal())
         # As a member, so that the broker fences this against a worker that starts meanwhile.

@@ -22,6 +22,12 @@ const chance = (score) => (10 ** -score).toExponential(0);
 const measure = ({ unit, counter }) => (unit ? ` (${unit})` : counter ? " per second" : "");
 const overlaps = ({ started, until }, [from, to]) => until >= from && started <= to;
 
+// The function, worked out again only when its first argument changes.
+function remembered(work) {
+  let last;
+  return (argument) => (last && last[0] === argument ? last : (last = [argument, work(argument)]))[1];
+}
+
 function duration(milliseconds) {
   const units = [["d", 864e5, 2], ["h", 36e5, 2], ["min", 6e4, 2], ["s", 1e3, 1], ["ms", 1, -Infinity]];
   const [name, size] = units.find(([, length, least]) => milliseconds >= least * length);
@@ -47,9 +53,12 @@ function element(tag, { key, ...properties } = {}, ...children) {
   return made;
 }
 
+// Text that has not changed is left alone, so that it stays selected and a screen reader does not repeat it.
 function fill(id, children) {
+  const fresh = element("div", {}, ...children.filter(Boolean));
+  if (fresh.innerHTML === $(id).innerHTML && !fresh.querySelector("[data-key]")) return;
   const key = $(id).contains(document.activeElement) && document.activeElement.dataset.key;
-  $(id).replaceChildren(...children.filter(Boolean));
+  $(id).replaceChildren(...fresh.childNodes);
   if (key) $(id).querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 

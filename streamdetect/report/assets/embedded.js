@@ -10,6 +10,6 @@ async function unpack(name) {
 const saved = await unpack("overview");
 const source = {
   overview: async () => saved,
-  charts: (name) => unpack(`sensor-${saved.sensors.findIndex((sensor) => sensor.name === name)}`),
+  charts: remembered((name) => unpack(`sensor-${saved.sensors.findIndex((sensor) => sensor.name === name)}`)),
   watch() {},
 };

@@ -18,9 +18,9 @@ function indexed(overview) {
     return { ...incident, until, verdict: verdict?.kind };
   });
   const events = [...incidents, ...marks.filter((mark) => mark.kind === "missed")].map((event, rank) => ({
-    ...event, rank, length: event.until - event.started,
+    ...event, order: rank, rank: overview.matched ? -(event.score ?? 0) : rank, length: event.until - event.started,
     words: [event.sensor, event.kind, event.severity, ...flagsOf(event), event.reason, stamp(event.started), event.message,
-      ...event.channels.map((channel) => channel.name)].join(" ").toLowerCase(),
+      ...event.channels.map((channel) => channel.name), ...Object.entries(event.labels ?? {}).map((label) => label.join("="))].join(" ").toLowerCase(),
   }));
   return { ...overview, sensors, marks, events };
 }
@@ -42,18 +42,18 @@ function tally(events) {
 function selected(fleet, { search = "", kind: asked, during }) {
   const kind = Object.keys(COLOURS).find((known) => known === asked);
   const words = search.toLowerCase().split(/\s+/).filter(Boolean), period = periodOf(during);
-  const matches = (text) => words.every((word) => text.includes(word));
+  const matches = (text) => fleet.matched || words.every((word) => text.includes(word));
   const matching = fleet.events.filter((event) => matches(event.words));
   const ofKind = (event) => !kind || kindsOf(event).includes(kind), inPeriod = (event) => !period || overlaps(event, period);
   const found = matching.filter(inPeriod), events = found.filter(ofKind), anyTime = matching.filter(ofKind);
   const troubled = new Set(anyTime.map((event) => event.sensor));
-  const sensors = [...fleet.sensors.values()].filter(({ name }) => troubled.has(name) || (!kind && matches(name.toLowerCase())));
+  const sensors = [...fleet.sensors.values()].filter(({ name }) => troubled.has(name) || fleet.matched || (!kind && matches(name.toLowerCase())));
   return { found, events, anyTime, sensors, kind, period, narrowed: Boolean(words.length || kind || period) };
 }
 
-function showHeadline(fleet, { narrowed, events, sensors }) {
+function showHeadline(fleet, { narrowed, period, events, sensors }) {
   const incidents = events.filter((event) => event.kind !== "missed");
-  const parts = { sensors: sensors.length, incidents: incidents.length, open: incidents.filter((each) => each.ended == null).length };
+  const parts = { sensors: sensors.length, incidents: incidents.length, open: incidents.filter((each) => each.ended == null).length, ...(!period && fleet.matched) };
   const counted = (name, caption) => [caption, `${narrowed ? `${count(parts[name])} of ` : ""}${count(fleet.totals[name])}`];
   const noun = (name) => (fleet.totals[name] === 1 ? name.slice(0, -1) : name);
   const figures = [counted("sensors", noun("sensors")), counted("incidents", noun("incidents")), counted("open", "still open"), ...Object.entries(fleet.figures)];
@@ -64,31 +64,31 @@ function showHeadline(fleet, { narrowed, events, sensors }) {
   fill("rejections", fleet.rejected.map((text) => element("li", {}, text)));
 }
 
-function showKinds(fleet, { found, kind: chosen, narrowed }) {
+function showKinds(fleet, { found, kind: chosen, narrowed, period }) {
   // With nothing narrowed, the counts include the incidents that the page has no room to list.
-  const counts = { ...tally(found), ...(narrowed ? {} : fleet.kinds) };
+  const counts = { ...tally(found), ...((fleet.matched ? period : narrowed) ? {} : fleet.kinds) };
   const button = (kind) => chip(kind, dot(kind, `${kind} ${count(counts[kind] ?? 0)}`),
     () => go({ kind: kind !== chosen && kind }, { step: true }), { ariaPressed: kind === chosen });
   fill("kinds", Object.keys(COLOURS).filter((kind) => counts[kind] || kind === chosen).map(button));
 }
 
-function showSensors({ sensors, events, narrowed }, chosen) {
+function showSensors({ matched }, { sensors, events, narrowed }, chosen) {
   const own = Map.groupBy(events, (event) => event.sensor);
-  const buttons = sensors.slice(0, ROWS_AT_ONCE).map(({ name, kinds, learning }) => {
-    const counts = { ...tally(own.get(name) ?? []), ...(narrowed ? {} : kinds) };
+  const buttons = sensors.slice(0, ROWS_AT_ONCE).map(({ name, kinds, learning, muted }) => {
+    const counts = matched ? kinds : { ...tally(own.get(name) ?? []), ...(narrowed ? {} : kinds) }; // the console counts the open ones
     const tallies = Object.keys(COLOURS).filter((kind) => counts[kind]).map((kind) => dot(kind, count(counts[kind])));
-    const state = learning ? "learning" : Object.keys(kinds).length ? "none selected" : "quiet";
+    const state = muted ? "muted" : learning ? "learning" : Object.keys(kinds).length ? "none selected" : matched ? "" : "quiet";
     return element("button", { key: name, ariaCurrent: name === chosen?.name, onclick: () => choose(name) },
       element("span", { className: "name" }, name),
       tallies.length ? element("span", { className: "tallies" }, ...tallies) : element("span", { className: "muted" }, state));
   });
-  const rest = sensors.length - buttons.length;
+  const rest = Math.max(matched?.sensors ?? 0, sensors.length) - buttons.length;
   const more = rest ? `Search to find the other ${count(rest)}.` : sensors.length ? "" : "No sensor matches.";
   fill("sensors", [...buttons, more && element("p", { className: "muted" }, more)]);
 }
 
 function showTable(fleet, { events }, chosen, sort = "") {
-  const column = COLUMNS.find((name) => sort.endsWith(name)) ?? (fleet.events.length > ROWS_AT_ONCE ? "rank" : "started");
+  const column = COLUMNS.find((name) => sort.endsWith(name)) ?? (fleet.matched ? "order" : fleet.events.length > ROWS_AT_ONCE ? "rank" : "started");
   const sign = sort.startsWith("-") ? -1 : 1;
   const sorted = events.toSorted((a, b) => sign * ((a[column] > b[column]) - (a[column] < b[column])));
   // The chosen one is always listed, however far down it is.
@@ -106,7 +106,7 @@ function showTable(fleet, { events }, chosen, sort = "") {
     $("incidents").children[next]?.focus();
   }
   fill("listed", events.length > rowsListed ? [`The first ${count(rowsListed)} of ${count(events.length)}. `, chip("more", "Show more", showMore)]
-    : [!events.length && (fleet.events.length ? "No incident matches." : "There were no incidents.")]);
+    : [!events.length && (fleet.events.length || fleet.totals.incidents ? "No incident matches." : "There were no incidents.")]);
 }
 
 function tableRow(event, current) {

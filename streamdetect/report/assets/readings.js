@@ -150,6 +150,7 @@ function fitted([from, to], { time }) {
 }
 
 function around(event, { time }) {
+  if (event.until < time[0]) return fitted([time[0], time.at(-1)], { time }); // the console no longer has that time
   const place = (moment) => time.filter((each) => each < moment).length;
   const from = time[Math.max(place(event.started) - CONTEXT, 0)], to = time[Math.min(place(event.until) + CONTEXT, time.length - 1)];
   const lead = (Math.min(event.until, time.at(-1)) - event.started) / 2;
@@ -160,9 +161,9 @@ function around(event, { time }) {
 let toggled = { choice: null, names: new Set() };
 
 async function showReadings(sensor, charts, incidents, event, zoom) {
-  $("name").textContent = sensor.name;
-  const absent = sensor.judged ? `The page had no room for this sensor's charts: run again with just its file or, if that has a sensor column, with --sensor ${sensor.name}` : "There are no judged readings under this name. A peer group has none of its own.";
-  fill("notes", [!charts && absent, sensor.learning && `Still learning: it ${sensor.learning}.`, ...sensor.hints].map(note));
+  fill("name", [sensor.name]);
+  const absent = sensor.judged ? `The page had no room for this sensor's charts: run again with just its file or, if that has a sensor column, with --sensor ${sensor.name}` : "There are no readings to show under this name. A peer group has none of its own.";
+  fill("notes", [!charts && absent, sensor.muted && `Muted until ${second(sensor.muted)} UTC, by its own clock: it raises no alerts.`, sensor.learning && `Still learning: it ${sensor.learning}.`, ...sensor.hints].map(note));
   for (const id of ["readings", "channels", "readings-zoom", "drawn"]) $(id).hidden = !charts;
   if (!charts) return;
 
@@ -179,7 +180,7 @@ async function showReadings(sensor, charts, incidents, event, zoom) {
   $("drawn").textContent = [
     "Times are UTC. Zoom with the buttons, or drag with a mouse.",
     time.length < all && `${count(time.length)} of ${plural(all, "reading")} are drawn: the highest, lowest and least probable of each stretch, and all those around the worst incidents.`,
-    channels.length < charts.width && `The ${channels.length} most unusual of ${count(charts.width)} channels are charted.`,
+    channels.length < charts.width && `${channels.length} of ${count(charts.width)} channels are charted, those at fault first.`,
     incidents.length > MOST_SHADED && `The worst ${MOST_SHADED} incidents in view are shaded.`,
   ].filter(Boolean).join(" ");
   const whole = fitted([probability.time[0], Math.max(probability.time.at(-1), ...incidents.map((incident) => incident.until))], probability);

@@ -24,7 +24,7 @@ async function showTimeline(fleet, { anyTime, events, period: zoomed }, chosen) 
   const traces = [...Map.groupBy(events, (event) => event.kind)].flatMap(([kind, all]) => {
     const own = visible(all), marker = { color: COLOURS[kind], size: 10, symbol: kind === "missed" ? "x" : "circle", line: { color: "#fff", width: 1 } };
     const text = own.map((event) => escaped(clipped(`${distinct(event.sensor, named, 40)}: ${event.message}`, 110)));
-    return [bars(own, kind, 6, 0.45), { ...dots(own, kind, marker), customdata: own.map((event) => event.rank), hoverinfo: "text", text }];
+    return [bars(own, kind, 6, 0.45), { ...dots(own, kind, marker), customdata: own.map((event) => event.order), hoverinfo: "text", text }];
   });
   const ring = (symbol, size, color) => ({ symbol, size, color, line: { width: 1.5 } });
   const chart = await draw("timeline", [

@@ -6,32 +6,30 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
-from streamdetect.alerts import Alert
+from streamdetect.alerts import Alert, digest
 from streamdetect.detector.sentences import span
 from streamdetect.detector.times import micros
-from streamdetect.kafka.state.incidents import digest
-from streamdetect.kafka.topics import Topics
 
 
-def input_name(topics: Topics) -> str:
+def input_name(source: str) -> str:
     """What stands for the sensor in the incident's alerts."""
-    return f"input:{topics.input}"
+    return f"input:{source}"
 
 
 class Stop(msgspec.Struct, frozen=True):
     opened: Alert
     end: int
-    """The sum of the input's high watermarks."""
+    """On Kafka, the sum of the input's high watermarks."""
 
     @classmethod
-    def begin(cls, topics: Topics, end: int, seconds: float, labels: dict[str, str]) -> Self:
+    def begin(cls, sensor: str, group: str, end: int, seconds: float, labels: dict[str, str]) -> Self:
         now, length = datetime.now(UTC), timedelta(seconds=seconds)
-        incident = digest(topics.client.settings.group_id, end, now)
+        incident = digest(group, end, now)
         opened = Alert(
             id=digest(incident, "opened"),
             incident=incident,
             status="opened",
-            sensor=input_name(topics),
+            sensor=sensor,
             kind="silent",
             severity="critical",
             time=now,
@@ -54,4 +52,9 @@ class Stop(msgspec.Struct, frozen=True):
             time=now,
             ended=now,
             message=f"the input is back after {span(micros(now - self.opened.started))}",
+        )
+
+    def cancelled(self) -> Alert:
+        return replace(
+            self.resolved(), reason="cancelled", message="the detector was stopped with its input still down"
         )

@@ -1,4 +1,4 @@
-"""When a partition's messages arrive, by their record timestamps in milliseconds."""
+"""When an input's messages arrive, in milliseconds: on Kafka, by a partition's record timestamps."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,5 @@
+"""A detector that runs for good without Kafka: on lines as they arrive, with the console and `[notify]`."""
+
+from streamdetect.live.watch import Watch
+
+__all__ = ["Watch"]
