@@ -1,6 +1,8 @@
-# Kafka, a worker, a simulated plant that feeds it, and a notifier that sends its alerts to http://localhost:9093:
+# Kafka, a worker, a simulated plant that feeds it, the console at http://localhost:9465, and a notifier that sends
+# alerts to Alertmanager at http://localhost:9093:
 #
 #   docker compose -f docker/compose.yaml up --build --detach
+#   docker compose -f docker/compose.yaml exec console cat token   # the console's password
 #   docker compose -f docker/compose.yaml run --rm watch
 name: streamdetect
 
@@ -59,6 +61,23 @@ services:
       - .:/etc/streamdetect:ro
     restart: unless-stopped
     stop_grace_period: 1m # for the messages that wait
+    healthcheck:
+      disable: true
+
+  # Inside a container it must listen on every address, and so needs a token. Each container makes up its own.
+  console:
+    <<: *streamdetect
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        { test -s token || python -c 'import secrets; print(secrets.token_urlsafe())' >token; } &&
+        STREAMDETECT_CONSOLE__TOKEN=$$(cat token)
+        exec streamdetect console --config /etc/streamdetect/plant.toml --set console.host=0.0.0.0
+    volumes:
+      - .:/etc/streamdetect:ro
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:9465:9465
     healthcheck:
       disable: true
 

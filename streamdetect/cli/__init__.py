@@ -6,6 +6,7 @@ import typer
 
 from streamdetect.cli import (
     check,
+    console,
     demo,
     evaluate,
     export,
@@ -24,7 +25,7 @@ from streamdetect.cli.terminal import say
 from streamdetect.errors import StreamdetectError
 
 # In the order in which a newcomer needs them.
-COMMANDS = (demo, replay, run, publish, record, watch, notify, evaluate, tune, check, simulate, seed, export)
+COMMANDS = (demo, replay, run, publish, record, watch, notify, console, evaluate, tune, check, simulate, seed, export)
 
 
 def main() -> None:
