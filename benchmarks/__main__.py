@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("detector", "density", "replay", "formats", "insight", "kafka")
+NAMES = ("detector", "density", "replay", "formats", "insight", "console", "kafka", "notify")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="name", help=", ".join(NAMES))
