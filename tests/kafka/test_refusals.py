@@ -34,6 +34,11 @@ def test_both_clients_sort_an_error_alike(code, kind):
         assert "'alerts'" in str(sorted_out)
 
 
+def test_a_topic_without_leaders_is_an_outage():
+    error = KafkaError(KafkaError._NOENT, "Failed to query partition leaders: No leaders found")
+    assert isinstance(confluent._translate(error, "state"), Disconnected)
+
+
 def test_topics_that_take_only_small_batches_get_everything(deploy, client):
     deployment, small = deploy(client, 1), {"max.message.bytes": "100000"}
     deployment.configure("[defaults]\nvalid_range = [0, 1]")
