@@ -10,7 +10,7 @@ from streamdetect.kafka.task import Task
 from streamdetect.service.health import Health
 
 log = logging.getLogger("streamdetect")
-_REJECTION_NOTICE_SECONDS = 300
+_REJECTION_NOTICE_SECONDS, _OUTAGE_NOTICE_SECONDS = 300, 30
 _ENOUGH_TO_JUDGE, _NEARLY_ALL = 10, 0.9
 
 
@@ -18,7 +18,7 @@ class Monitor:
     def __init__(self, health: Health) -> None:
         self.health, self.reachable = health, True
         self._last_input = time.monotonic()
-        self._next_rejection_notice = 0.0
+        self._next_rejection_notice = self._next_outage_notice = 0.0
         self._recent: Tally[str] = Tally()
         self._recent_readings = 0
         self.total_readings = self.total_alerts = 0
@@ -92,7 +92,8 @@ class Monitor:
         self.reachable = True
 
     def unreachable(self, error: Exception) -> None:
-        if self.reachable:
+        if self.reachable or time.monotonic() >= self._next_outage_notice:
+            self._next_outage_notice = time.monotonic() + _OUTAGE_NOTICE_SECONDS
             log.warning("waiting for Kafka: %s", error)
         self.reachable = self.health.serving = False
 
