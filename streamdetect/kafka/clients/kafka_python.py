@@ -177,8 +177,16 @@ class Admin(interface.Admin):
     def __init__(self, admin: Any) -> None:
         self._admin = admin
 
+    def _ask(self, call: Callable[[], T], topic: str | None = None) -> T:
+        try:
+            return _with_timeout(call, topic=topic)
+        except Disconnected:
+            # Or else a broker that was down when the client last looked stays unknown to it for five minutes.
+            self._admin._manager.cluster.request_update()
+            raise
+
     def partitions(self, topic: str) -> int:
-        [found] = _with_timeout(lambda: self._admin.describe_topics([topic]), topic=topic)
+        [found] = self._ask(lambda: self._admin.describe_topics([topic]), topic)
         if found["error_code"] not in (0, errors.UnknownTopicOrPartitionError.errno):
             raise _translate(errors.for_code(found["error_code"])(), topic)
         return len(found["partitions"])
@@ -193,7 +201,7 @@ class Admin(interface.Admin):
         async def send() -> Any:
             return await manager.send(request)
 
-        [found] = _with_timeout(lambda: manager.run(send), topic=topic).results
+        [found] = self._ask(lambda: manager.run(send), topic).results
         if found.error_code:
             raise _translate(errors.for_code(found.error_code)(found.error_message), topic)
         return {entry.name: entry.value for entry in found.configs}
@@ -203,23 +211,23 @@ class Admin(interface.Admin):
             with suppress(errors.TopicAlreadyExistsError):
                 self._admin.create_topics({topic: {"num_partitions": partitions, "configs": config}})
 
-        _with_timeout(create, topic=topic)
+        self._ask(create, topic)
 
     def offsets_at(self, topic: str, partitions: Iterable[int], timestamp: int) -> dict[int, int]:
         wanted = {TopicPartition(topic, partition): timestamp for partition in partitions}
-        found = _with_timeout(lambda: self._admin.list_partition_offsets(wanted), topic=topic)
+        found = self._ask(lambda: self._admin.list_partition_offsets(wanted), topic)
         return {each.partition: answer.offset for each, answer in found.items()}
 
     def has_members(self, group: str) -> bool:
-        found = _with_timeout(self._admin.list_groups)
+        found = self._ask(self._admin.list_groups)
         return any(each["group_id"] == group and each.get("group_state") not in ("Empty", "Dead") for each in found)
 
     def versions(self) -> tuple[int, int]:
         """The newest TxnOffsetCommit request and the newest `metadata.version` that a broker supports."""
-        requests = {key.name: newest for key, (_, newest) in _with_timeout(self._admin.api_versions).items()}
+        requests = {key.name: newest for key, (_, newest) in self._ask(self._admin.api_versions).items()}
         if (offset_commit := requests.get("TxnOffsetCommit", -1)) < 3:  # too old to have features
             return offset_commit, 0
-        feature = _with_timeout(self._admin.describe_features).get("metadata.version", {})
+        feature = self._ask(self._admin.describe_features).get("metadata.version", {})
         return offset_commit, feature.get("supported", (0, 0))[1]
 
     def close(self) -> None:
