@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.timing import show
 from streamdetect import Detector, Settings, load_settings
-from streamdetect.core.evidence.views import USUAL_FEATURES, VIEWS
+from streamdetect.core.evidence.views import TABLE, VIEWS, Trait
 from streamdetect.detector import compiled_settings
 from streamdetect.errors import InputError, StreamdetectError
 from streamdetect.evaluation.dataset import Dataset
@@ -42,7 +42,7 @@ def nab(clone: Path, ablate: bool = False) -> None:
     print(f"NAB, standard profile: {len(files)} files, {len(windows)} windows")
     show("defaults", f"{scores[usual]:.2f}", f"epsilon = {usual:g}")
     show("best single epsilon", f"{scores[best]:.2f}", f"epsilon = {best:g}, chosen on these labels")
-    for view in (*VIEWS[:USUAL_FEATURES], "density", "gap") if ablate else ():
+    for view in (each.name for each in TABLE if not each.traits & (Trait.OPTIONAL | Trait.JOINT)) if ablate else ():
         with without(view):
             show(f"without {view}", f"{score(usual):.2f}", "")
 

@@ -6,13 +6,28 @@ from streamdetect.core.config import Config
 from streamdetect.core.incidents.events import write_rejection
 from streamdetect.core.incidents.lifecycle import TRACKS
 from streamdetect.core.prefetch import prefetch_ahead
-from streamdetect.core.release import release
 from streamdetect.core.state import State, channels_of
-from streamdetect.core.step import decide, learn, score_sensor
+from streamdetect.core.steps.deciding import decide
+from streamdetect.core.steps.learning import learn
+from streamdetect.core.steps.peers import exchange, feed_group
+from streamdetect.core.steps.release import COMPARED, LAST, release
+from streamdetect.core.steps.scoring import score_sensor
 from streamdetect.core.timing.arrival import arrive, collect, unpack
 from streamdetect.core.timing.timers import bring_forward, fire_timer, flush_sensor
 from streamdetect.core.units import NEVER
-from streamdetect.core.workspace import DONE, EXPIRED, FLUSH, FULL, NO_VALUES, PEEK, REPORTED, UNKNOWN, Batch, Workspace
+from streamdetect.core.workspace import (
+    DONE,
+    EXPIRED,
+    FLUSH,
+    FULL,
+    GROUP_NAME,
+    NO_VALUES,
+    PEEK,
+    REPORTED,
+    UNKNOWN,
+    Batch,
+    Workspace,
+)
 
 MOST_EVENTS = len(TRACKS)
 MOST_REJECTIONS = 2**16 + 4  # a rewind empties the longest queue
@@ -24,12 +39,17 @@ def run(state: State, config: Config, work: Workspace, batch: Batch, task: int) 
     while not _is_full(work):
         if cursor.draining:
             # These are called from here, side by side, because each level of nesting compiles all below it again.
-            if release(state, config, work, task != PEEK):
+            released = release(state, config, work, task != PEEK)
+            if released >= COMPARED:
+                exchange(state, config, work, task != PEEK, released == LAST)
+            if released:
                 lead = score_sensor(state, config, work)
                 if lead >= 0 and task != PEEK:
-                    learn(state, config, work, lead, decide(state, config, work, lead))
+                    learn(state, config, work, decide(state, config, work, lead))
             if not cursor.draining and task != PEEK:
                 bring_forward(state, config, cursor.slot)
+        elif cursor.group:
+            feed_group(state, config, cursor, work.scratch)
         elif task != PEEK and stream.sensors and state.schedule[0].due <= stream.clock.watermark:
             if fire_timer(state, config, work):
                 return EXPIRED
@@ -61,6 +81,9 @@ def _take(state: State, config: Config, work: Workspace, batch: Batch, task: int
     if cursor.slot < 0 or not state.sensors[cursor.slot].alive:
         return task == PEEK
     sensor = state.sensors[cursor.slot]
+    if sensor.gathers and task != PEEK:
+        write_rejection(cursor, work.rejections, cursor.row, GROUP_NAME)
+        return True
     values = part(work.scratch, len(work.scratch) - sensor.width, sensor.width)
     found = collect(part(state.channels, *channels_of(sensor)), cursor, work.inbox, values)
     if task == PEEK:

@@ -7,6 +7,7 @@ from streamdetect.core.units import DAY, HOUR, MINUTE
 
 # statistics
 LONG_BLOCKS = 7  # with the block being filled, the long window is eight short ones; sizes saved state
+LONG_WINDOW = LONG_BLOCKS + 1
 WIDENING = 1.2  # of a reservoir's radius in one pass: small, so that thinning merges little more than it must
 SPARE_PLACES = 1 / 8  # of a reservoir are free after thinning, so that thinning is rare
 FARTHEST_LEFT_OUT = 5.0  # bandwidths; in cross-validation no point counts as further, or one outlier would decide
@@ -54,12 +55,91 @@ LEADER_LOST_AFTER = 10_000  # readings in a row far behind the stream's front; a
 LARGEST = 1e100  # values are clipped to this, so that their squares stay finite
 COUNTER_RESET_AFTER = 3  # readings below a counter's last total; fewer are a dip that it comes back from
 RISES_OF_A_COUNTER, RISES_FOR_EACH_RESET = 50, 200  # before a channel is hinted to be a counter; a slow ramp has fewer
+STUCK_READINGS, SHORTEST_STUCK = 30, 25 * MINUTE  # shorter holds are routine in coarse or compressed signals
+STUCK_FACTOR, CHANGES_TO_LEARN = 10, 50  # times the longest usual hold, which fewer changes say too little of
+HOLD_FADING, EXCUSE_FADING = 5_000, 500  # changes, of which one a minute counts
+EXCUSE_GROWTH = 1.5  # holds that are too long excuse the next only if they come often
+
+# expectation: a channel's own time
+SPACINGS_AVERAGED, SPACING_GROWTH = 32, 8  # a new cadence is soon followed, but one outage is none
+LONGEST_CREDIT = 4  # usual spacings that one reading may stand for
+TICK, TICK_READINGS = 4 * MINUTE, 13  # the count is prime, so that it does not fall in step with a cycle
+BLOCK, LONGEST_BLOCK = 32, 30 * MINUTE  # both pass between reviews, so that one excursion is one peak at any cadence
+YOUNG_BLOCK = 1 / 16  # of its age, for a model that still changes fast
+MOST_MEMORY = 5e6  # readings; the reservoir counts in single precision
+INDEPENDENT_AFTER = 1.0 * MINUTE  # readings of a smooth signal that are closer say little that is new
+FIRST_DAYS, FIRST_WEEKS = 2 * DAY, 21 * DAY  # in which a machine shows its modes, and its weekends
+# The least readings that go with a duration in the settings.
+LEAST_READINGS = {"memory": 3_000, "warm_up": 80, "hold_off": 8, "hold_baseline_after": 3, "new_normal_after": 30}
+
+# expectation: the first values, and the finest step
+INITIAL_SAMPLES, TRIMMED = 16, 2  # values, and those at each end that are moved inwards; sizes saved state
+CODE_DISTANCE = 100.0  # times the range of the closest half of them; a value further out is an error code
+CODE_SIZE = 10.0  # times the values after it; so is a constant that a channel starts with
+STEPS_TO_LEARN, LEVEL_SHARE = 4, 0.002  # until it has taken that many steps, a channel's noise is this share of it
+STEP_SHARE = 0.3  # rounding to a step adds noise of 0.29 steps
+FLOAT_NOISE, TINY = 1e-14, 1e-30
+NEGLIGIBLE = 1e-7  # of a channel's range; a smaller step comes from rounding in a sum or a difference
+WIDEST, FARTHEST = 1e30, 1e6  # a level and a distance; levels are kept in single precision
+
+# expectation: features and their Gaussians
+CLIP_AT = 8.0  # deviations; a wilder value enters windows and contexts as this, so an error code soon passes
+LEARNING_CLIP, UNCLIPPED = 3.4, 16  # deviations that a sample counts as at most, once there are that many
+LEVEL_RATE, MAX_PULL = 0.15, 4.0  # of the forecast, and the deviations by which one value may pull it
+SHIFTED_AFTER = 6  # values in a row out of its reach on one side, after which it jumps
+LEAST_CHANGE, LEAST_SPREAD = 0.02, 0.01  # of the channel's deviation; a signal with no noise still has corners
+LONG_GAP = 2.0  # usual spacings, from which a change is judged by the time that passed
+CALM = 2.0  # deviations; a departure is taken to begin when its windows pass this
+
+# expectation: contexts
+DAY_BINS, WEEK_BINS, CYCLE_BINS = 96, 168, 64  # these size saved state
+DAYS_REMEMBERED, WEEKS_REMEMBERED, SPREAD_VISITS = 10.0, 4.0, 12.0  # visits; a spread takes more than a level
+YOUNG_VISITS = 2  # a bin with fewer learns whatever it sees
+BIN_CLIP = 3.0  # spreads by which one visit may pull a bin
+POOL_SHARE, YOUNG_POOL = 0.02, 1.0  # of all bins' variance that each gets, and more over its squared visits
+PLAIN_SHARE = 0.002  # of the channel's whole variance: no context is trusted beyond it
+JITTER = 0.05  # of the squared step to the next bin
+ADOPTED_DOUBT = 0.5  # of an accepted change, added to each bin's spread
+CONTEST_MEMORY, TICKS_TO_TRUST = 14.0 * DAY, 24  # two weekends, and enough tests to be no fluke
+FAIR_TEST = 0.9  # of a day or a week, since contexts gain more at some hours than at others
+LEAST_GAIN, CURVE_GAIN = 0.1, 0.7  # log likelihood; a guessed relation has to halve the spread
+MOST_GAIN, POOL_CLIP, SWITCH_MARGIN = 4.0, 4.0, 0.05
+
+# expectation: working modes
+MODES = 4  # sizes saved state; more levels than this are no modes but steps
+MODE_READINGS, MODE_SHARE = 8.0, 0.04  # the least readings that make a mode, and their least share
+DENSE_POINT = 0.003  # of all weight; lighter points are the ramps between modes
+VALLEY_RADII, VALLEY_SPREADS = 5.0, 3.0  # the least width of a valley
+MODE_REACH = 4.5  # spreads within which a value belongs to a mode
+ENTRIES_TO_TRUST = 2  # a level that the channel has not come back to may be a fault
+REVIEWS_BETWEEN_MODES = 4
+EPISODE_WEIGHT = 0.25  # of a value in the reservoir
+
+# expectation: curves along drivers, peers or a partner
+DRIVERS, INPUTS, KNOTS = 3, 4, 20  # the last input is for peers; these size saved state
+CURVE_MEMORY, SETTLED_KNOT = 30.0 * DAY, 20.0
+CURVE_CLIP = 2.3  # spreads; tight, since a machine that often stops would drag its curve down
+CURVE_POOL_SHARE, REFERENCE_SHARE = 0.01, 1e-5  # of the variance of all misses, and of the channel
+LEAST_REMAINDER = 0.5  # a season may narrow the band that drivers give to this share
+EXTRAPOLATION_DOUBT = 0.5  # of the rise that a perfect relation would have
+RANGE_MARGIN = 0.1  # so that knots are seldom laid out again
+INPUT_CLIP, WILD_INPUT = 4.0, 12.0  # deviations from which a signal teaches less, and nothing
+FRESH_DRIVER = 1.5  # of its own intervals for which a driver's value holds
+REFERENCE_LOST_AFTER = 3 * DAY  # without its drivers or peers; then a channel learns its own seasons again
+MOST_PARTNERED = 8.0  # channels; among more, some pair fits by chance
+LEAST_PARTNER, BETTER_PARTNER = 0.6, 0.05  # correlations
+
+# expectation: peers
+LEAST_PEERS = 3  # of two that differ, nobody can tell which is wrong
+KEPT_OF_A_ROUND, BOARD_PLACES = 21.0, 96  # their median has a quarter of one member's noise; sizes saved state
+ROUND, SAME_MOMENT = 0.6, 0.05  # of a member's spacing: values that are compared, and times with one consensus
 
 # expectation: machine cycles
 CYCLE_SAMPLES = 256  # enough for three cycles of 85 samples; sizes saved state
 COARSEST_SAMPLE = 1_024  # readings; then the search starts again, since the machine may have changed
 LEAST_CORRELATION = 0.5  # a weaker cycle explains too little to be worth a profile
 NEARLY_BEST = 0.85  # multiples of a cycle correlate as well as it does, so the first near the best is taken
+SAME_CYCLE, NEAR_CYCLE = 0.0005, 0.02  # shares of its length
 
 # expectation: the kernel density estimate
 RESERVOIR_POINTS = 64  # every reading is compared with each; sizes saved state
@@ -68,12 +148,88 @@ FINEST_RADIUS = 0.01  # deviations; finer detail would spend the points on noise
 LIGHTEST_POINT = 0.2  # a lone value is forgotten when its weight falls to this
 RESERVOIR_MEMORY = 2.0  # times the Gaussians', since rare values are the point
 NARROWING = 0.97  # of the radius at each review while places are free, to win back detail slowly
-MODE_READINGS, MODE_SHARE = 8.0, 0.04  # the least readings that make a mode, and their least share
-MODE_VALLEY = 0.05  # of a mode's weight may lie between it and another
+YOUNG_RADIUS = 6.0  # deviations, over the number of values: a few values leave wide gaps by chance
 REVIEWS_BETWEEN_TRIALS = 32  # cross-validation costs as much as hundreds of readings
 NARROWEST_TRIAL, WIDEST_TRIAL, TRIAL_STEP = 0.5, 12.0, 1.5  # times the rule, which is on the narrow side
 
-# incidents
+# evidence: the views' own constants are in `evidence/views.py`
+REFERENCE, KNEE = 5.327, 4.56  # the strengths of the probabilities 1e-7 and 5e-6
+PEAKS, LOWEST_PEAK = 6, 2.5  # for each view and side, which sizes saved state; and in deviations
+PEAK_FADING = 35.0 * DAY  # besides each view's fading by readings
+TAIL_STEP = 0.55  # the logarithm of how far a peak may pass the ordinary tail and still be part of it
+CAUTION_STEP, MOST_CAUTION = 0.06, 0.35  # times the logarithm of the number of channels
+CAUTION_FADING = 10_000.0  # readings, of which one a minute counts
+CONFIRMED = 3.0  # a long window counts up to this many times the short one, so it does not report what is over
+EXPLAINED = 1.5  # a change counts up to this many times the departure from its context
+CLEARER = 2.0  # times the value's strength, from which its change is the better explanation
+FAR_OUT = 3.0  # deviations; nearer values could not alarm through their density, which is costly
+FAR_SIDE = 5.0  # deviations the unwanted way, after which the way back is unwanted too
+
+# evidence: the residual over time
+SCALE_TIMES = (20.0 * MINUTE, 3.0 * HOUR, 18.0 * HOUR)
+SCALE_RATES = (0.35, 0.15, 0.05)  # the most that one reading counts
+RESIDUAL_CLIP = 6.0  # so that one spike is no shift
+LEAST_RESIDUAL, LEAST_SHIFT = 0.8, 0.15  # deviations, in spreads; a smaller shift is real, but of no use to know
+SHIFT_NOISE = 1.0  # times what independent residuals would give: quiet nights must not narrow the days
+RESIDUAL_PRIOR, SCALE_PRIOR = 48.0, 2.0  # what the first guess counts for, in readings and in lengths of the scale
+SHIFT_MEMORY, SHIFT_CLIP = 4.0, 3.0  # times `memory`, since averages say something new so seldom
+
+# evidence: states that last
+DWELLS_TO_LEARN, DWELLS_AVERAGED, DWELL_FADING = 10.0, 100.0, 120.0 * DAY
+SHORTEST_DWELL = 6.0  # readings
+DWELL_MARGIN, LEAST_DWELL_MARGIN, MOST_DWELL_MARGIN = 2.5, 0.35, 2.3  # deviations, and the logarithm of a factor
+SCHEDULED = 1.0  # spreads; a state that the calendar expects so well cannot be too long
+NOTHING, RUNNING = 0.01, 2.2  # of the expected level, and that level in spreads
+STOPPED_READINGS, STOPPED_AFTER = 3.0, 20.0 * MINUTE
+USUAL_STOPS, STOP_FADING = 0.02, 60.0 * DAY  # the share of the time in which stops begin, for a machine that just does
+
+# evidence: drift
+WEEK_DAYS, DAYS_TO_LEARN, DRIFT_MEMORY = 7, 7, 60.0
+LEAST_DAILY_NOISE, DRIFT_CLIP = 0.15, 4.0  # spreads, and times the noise
+DAYS_AGREEING, AGREEING_SHARE = 6, 0.1  # of a week have to show that share of it, in two weeks; holidays move fewer
+DRIFTING = 5.0  # times the noise; from here the days of an episode count too
+
+# evidence: a sensor's channels together
+SURPRISE_TAIL, SURPRISE_RATE = 8.0, 0.35  # degrees of freedom, and the weight of a reading
+JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would otherwise widen their Gaussians
+LEAST_JOINT_DEVIATION = 0.01
+LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
+WILDEST, FARTHEST_STANDARDISED = 4.0, 30.0  # standardised values, when they are learned and when they are judged
+JOINT_SKEW = 1.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
+JOINT_INDEPENDENCE = 0.1  # the least share of fast readings that say something new
+SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
+COVARIANCE_WARM_UP = 32  # readings, and two more for each channel, before the covariance is of use
+
+# incidents: recovery
+LEAST_FAULT, FIT_CLIP, FIT_MEMORY = 0.5, 12.0, 200.0  # spreads, spreads and readings
+HEALTHY_SHARE, LEAST_HEALTHY, MOST_HEALTHY = 0.45, 0.5, 2.5  # of the fault, and in spreads: a healthy reading is nearer
+TELLING_SHARE, TELLING = 0.35, 5.0  # a reading tells if the fault would show this share of its size, up to that
+BRIEF_FAULT = 3.0  # readings; after fewer, any reading tells
+STILL_ABNORMAL = 0.6  # of the limit, so that an episode does not end at the first dip
+CALM_SHARE, LONGEST_CALM, CLEAR_FAULT = 0.5, 1.0 * DAY, 3.0  # of the fault's length; less from this many spreads
+
+# incidents: a new normal
+NEW_NORMAL_AFTER, SOONEST_NEW_NORMAL, YOUNG_NEW_NORMAL = 5 * DAY, 1.0 * DAY, 3.0  # the last is times the model's age
+ADOPTION_MEMORY, ADOPTED_READINGS = 0.5 * DAY, 30  # what its level is taken from, and the least for that
+UNRECOGNISABLE = 300.0  # deviations; after a greater change nothing that was learned still holds
+RETURN_SPREADS, RETURN_SHARE, RETURN_READINGS = 4.0, 0.6, 16  # how near the former level, and for how long
+
+# incidents: habits
+HABITS = 16  # past episodes; sizes saved state
+HABIT_TOLERANCE, LATE_SHARE = 15.0 * MINUTE, 0.2  # by which one may be early or late, and more if it is long
+HABIT_DAYS = 4  # two of which make a daily habit, so that it survives a weekend
+REGULAR_GAPS = 0.01  # the share by which the gaps of any other habit may differ
+HABIT_LENGTH, HABIT_SIZE = 2.0, 2.0  # times its own, from which it is a fault after all
+
+# incidents: notifications
+WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last told
+WORSE_AFTER = 4.0 * MINUTE  # a fault that is still growing is told again when it has grown
+SURGE, ENVELOPE_FADING = 2.5, 1.0 * DAY  # times the greatest strength lately
+QUIET_STEPS, QUIET_TIME = 14.0, 14.0 * MINUTE  # what follows news sooner is the same event
+FREQUENT = 2.5 * DAY  # between repeats of a fault that is kept as one incident; a weekend is shorter
+OCCASIONS_TO_LINGER, SAME_OCCASION = 2.5, 1.0 * HOUR
+GONE_AFTER, GONE_SPACINGS = 1.0 * DAY, 20.0  # without its channel, an episode is cancelled
+LONG_LASTING = 2.0 * DAY  # from which a fault is critical
 CRITICAL = 3.0  # times the limit: far past what a slightly wrong model gives
 EVIDENCE_SHOWN = 5  # channels in an alert; more are not read
 SMALLEST_SHARE = 0.02  # a channel with less of the evidence is noise

@@ -20,7 +20,13 @@ SENSORS_AHEAD, CHANNELS_AHEAD, ROWS_AHEAD = 4, 2, 64
 _SELDOM_READ = (
     "search.samples",
     "seasons.level",
+    "seasons.spread",
     "seasons.visits",
+    "calibration.rising",
+    "calibration.novel",
+    "calibration.tail",
+    "curves",
+    "drift.levels",
     "calibration.peaks",
     "window.blocks",
     "initial_samples",
@@ -30,6 +36,7 @@ _SELDOM_READ = (
 def _lines_in_use() -> NDArray[Any]:
     """Offsets into a channel's record that cover all that every reading touches."""
     used = np.ones(Channel.dtype.itemsize, np.uint8)
+    used.view(Channel.dtype)["habits"].fill(0)
     for path in _SELDOM_READ:
         reduce(lambda fields, name: fields[name], path.split("."), used.view(Channel.dtype)["model"]).fill(0)
     return np.unique(np.flatnonzero(used) // LINE) * LINE

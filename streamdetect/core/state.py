@@ -1,7 +1,7 @@
 """Everything the detector remembers, as plain arrays. All zeros is a model that has seen nothing.
 
 A sensor has one record, a run of channel records, and a block of `arena` for whatever its settings give a size:
-`[queue of held readings | each channel's panes | covariance factors]`.
+`[queue of held readings | each channel's panes, and in a peer group its board | covariance factors]`.
 """
 
 from typing import Annotated, NamedTuple
@@ -12,7 +12,11 @@ from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Floats, Record, Records, UInt32, Unsaved
 from streamdetect.core.config import SensorConfig
 from streamdetect.core.evidence.joint import Joint
+from streamdetect.core.expectation.consensus import BOARD_WORDS
 from streamdetect.core.expectation.model import Model
+from streamdetect.core.incidents.alarm import Alarm
+from streamdetect.core.incidents.episodes import Episode
+from streamdetect.core.incidents.habits import Habits
 from streamdetect.core.incidents.lifecycle import Incident
 from streamdetect.core.statistics.window import WORDS
 from streamdetect.core.timing.cadence import Cadence
@@ -20,7 +24,7 @@ from streamdetect.core.timing.presence import Presence
 from streamdetect.core.timing.reordering import Order
 from streamdetect.core.timing.schedule import Timer
 from streamdetect.core.timing.stream_clock import Clock
-from streamdetect.core.units import NEVER, Time
+from streamdetect.core.units import Time
 
 BLOCK_PARTS = ("queue", "panes", "factors")  # their names in saved state, in the order of `block_parts`
 
@@ -37,15 +41,19 @@ class Sensor(Record):
     first_channel: Annotated[int, Unsaved]
     block: Annotated[int, Unsaved]
     limit: Annotated[float, Unsaved]  # the strength at which the probability is epsilon
-    threshold_scale: float  # see `calibration.next_threshold_scale`
+    caution: float  # see `calibration.next_caution`
     readings: int
     first_time: Time
     window_end: Time
     window_open: bool
     steps: int
     learned: int  # panes, by the channel that has seen most
-    muted: bool
-    muted_until: Time
+    warm: bool
+    group: Annotated[int, Unsaved]  # one more than the slot of its peer group, or 0
+    waiting: bool  # a value of it waits for its peers
+    gathers: bool  # it was made as a peer group
+    members: Annotated[int, Unsaved]
+    alarm: Alarm
     joint: Joint
     order: Order
     cadence: Cadence
@@ -58,14 +66,23 @@ class Sensor(Record):
 class Channel(Record):
     name: Annotated[UInt32, Unsaved]
     config_index: Annotated[UInt32, Unsaved]
-    outside: bool
+    outside: bool  # of its valid range, when it was last measured
     latest: float
+    measured: Time  # when
+    interval: float  # and how long after the value before
     smallest: float  # of its positive values
     presence: Presence
     counter: Counter
     hold: Hold
     pane: Annotated[Floats, WORDS]  # being filled, in event time
+    episode: Episode
     model: Model
+    habits: Habits
+    board: Annotated[int, Unsaved]  # one more than its place in the peer group, or 0
+    waits: bool
+    waiting_value: float
+    waiting_since: Time
+    waiting_pane: Annotated[Floats, WORDS]
 
 
 class State(NamedTuple):
@@ -76,23 +93,6 @@ class State(NamedTuple):
     schedule: Records[Timer]
 
 
-@kernel
-def is_muted(sensor: Sensor, time: int) -> bool:
-    return bool(sensor.muted and time < sensor.muted_until)
-
-
-@kernel
-def is_troubled(sensor: Sensor, time: int) -> bool:
-    """A fault that a mute keeps pending must be kept out of the models, as an open one is."""
-    return bool(sensor.behaviour.open or (sensor.behaviour.abnormal > 0 and is_muted(sensor, time - 1)))
-
-
-@kernel
-def opening_delay(sensor: Sensor, sensor_config: SensorConfig, time: int) -> int:
-    """For how long a fault stays pending."""
-    return NEVER if is_muted(sensor, time) else sensor_config.min_duration
-
-
 # Each `_of` function gives the first place and the length of a sensor's share, for `slicing.part`.
 @kernel
 def channels_of(sensor: Sensor) -> tuple[int, int]:
@@ -100,10 +100,15 @@ def channels_of(sensor: Sensor) -> tuple[int, int]:
 
 
 @kernel
+def _channel_words(sensor_config: SensorConfig) -> int:
+    return sensor_config.panes * WORDS + BOARD_WORDS * sensor_config.is_group
+
+
+@kernel
 def block_parts(sensor_config: SensorConfig, width: int) -> tuple[int, int, int]:
     """Where a sensor's queue, panes and factors end within its block."""
     queue = sensor_config.capacity * (1 + width)
-    panes = queue + sensor_config.panes * WORDS * width
+    panes = queue + _channel_words(sensor_config) * width
     return queue, panes, panes + width * width * sensor_config.multivariate * (width > 1)
 
 
@@ -114,8 +119,14 @@ def queue_of(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int]:
 
 @kernel
 def panes_of(sensor: Sensor, sensor_config: SensorConfig, channel: int) -> tuple[int, int]:
-    size = sensor_config.panes * WORDS
-    return sensor.block + block_parts(sensor_config, sensor.width)[0] + channel * size, size
+    first = sensor.block + block_parts(sensor_config, sensor.width)[0]
+    return first + channel * _channel_words(sensor_config), sensor_config.panes * WORDS
+
+
+@kernel
+def board_of(sensor: Sensor, sensor_config: SensorConfig, channel: int) -> tuple[int, int]:
+    first, size = panes_of(sensor, sensor_config, channel)
+    return first + size, BOARD_WORDS * sensor_config.is_group
 
 
 @kernel

@@ -4,16 +4,18 @@ from typing import Annotated, NamedTuple
 
 from streamdetect.core.compiling.records import Floats, Floats32, Ints, Ints32, Record, Records
 from streamdetect.core.evidence.views import ALL_VIEWS
-from streamdetect.core.params import EVIDENCE_SHOWN
+from streamdetect.core.params import EVIDENCE_SHOWN, INPUTS
 from streamdetect.core.statistics.window import WORDS
+
+SCRATCH = 8_704  # numbers: a derived channel's stack, and eight for each channel that a sensor may have
 
 # What a run is asked to do.
 PROCESS, FLUSH, PEEK = range(3)
 # Why it returned. After any but DONE, Python acts and runs it again.
 DONE, REPORTED, FULL, UNKNOWN, EXPIRED = range(5)
 
-REJECTIONS = ("late", "future", "no_values")
-LATE, FUTURE, NO_VALUES = range(len(REJECTIONS))
+REJECTIONS = ("late", "future", "no_values", "group_name")
+LATE, FUTURE, NO_VALUES, GROUP_NAME = range(len(REJECTIONS))
 
 
 class Cursor(Record):
@@ -25,10 +27,14 @@ class Cursor(Record):
     slot: int
     until: int
     time: int  # being judged
-    weekly: int  # the same, as a local time of the week
+    local: int  # the same, by the sensor's own clock
+    weekly: int  # and as a time of the week, in which a holiday is a Sunday
     events: int
     rejections: int
     steps: int
+    group: int  # one more than the slot of a peer group that is due a reading, or 0
+    group_time: int
+    group_spacing: float
     cells: int
     stamp: int
     strength: float
@@ -37,29 +43,59 @@ class Cursor(Record):
 class ChannelScore(Record):
     """One channel at the moment being judged."""
 
-    present: bool
-    switched: bool  # to another mode that the channel is known to have
-    unwanted: bool  # by the operator's rules
+    # Cleaning.
     value: float
+    present: bool  # it has a pane to be judged
+    fault: int  # the kind of a fault of the sensor itself, or 0
+    resting: bool  # at the value that it holds longest
+    pane: Annotated[Floats, WORDS]
+    consensus: float  # of its peers
+    # Expectation. Levels are relative to the model's origin.
+    elapsed: float  # the time that it stands for
+    spacings: float  # the time since the last pane, in usual ones
     modelled: float
     clipped: float
+    turns: float  # what an angle has gone round
     floor: float
     excursion: float  # positive when the short window reaches further up than down
     lowest: float  # in the long window
     highest: float
-    misfit: float  # the value minus what the other channels predict of it
-    leeway: float  # the usual size of that
+    signals: int  # how many `inputs` its curves have; 0 when one is missing
+    inputs: Annotated[Floats, INPUTS]
+    referred: bool  # they are drivers or peers
+    explained: bool  # and they give the level `base` and the spread `scale`
+    base: float
+    scale: float
+    remainder: float
+    bins: Annotated[Ints, 3]
+    nearest_mode: int
+    mode: int  # that it is in, or -1
+    context: int
+    level: float
+    spread: float
+    residual: float
+    # Evidence.
+    unsettling: bool  # it follows a gap or a switch of modes
+    due: bool  # it is clearly expected to be above zero
+    nothing: bool
+    state: int  # see `dwell`
     gap: float
     nearest: int
-    season: int
-    bins: Annotated[Ints, 3]
     joint: int  # the views that it takes part in
-    pane: Annotated[Floats, WORDS]
+    misfit: float  # the value minus what the other channels predict of it
+    leeway: float  # the usual size of that
     feature: Annotated[Floats, ALL_VIEWS]
     deviation: Annotated[Floats, ALL_VIEWS]
     z: Annotated[Floats, ALL_VIEWS]
+    # The verdict: first as if the operator had no rules, and then with them.
+    unfiltered: float
+    abnormal: int  # the views that reach the limit
+    novel: bool  # one of them would, even with every past peak counted
+    sudden: float  # the greatest such strength, of the views that do not lag
+    unwanted: bool
     strength: float
     view_index: int  # the view that speaks for it (Numba reserves the name `view`)
+    # For an alert.
     weight: float
     expected: float
     low: float
@@ -83,7 +119,12 @@ class Event(Record):
     view_index: int
     seen: float  # the view's feature
     usual: float
-    season: int
+    context: int
+    lasting: bool  # it is told for having lasted
+    explained: bool
+    signals: int
+    partner: int  # the name of the channel that its curve follows
+    inputs: Annotated[Floats, INPUTS]
     period: int
     weekly: int
     shown: int

@@ -15,6 +15,8 @@ Cancel = Callable[[int, Iterable[str]], None]
 
 def admit(store: SensorStore, name: str, time: int, values: Mapping[str, float], cancel: Cancel) -> str | None:
     """Give the reading's sensor and channels state, or keep the reading as a newcomer; or else say why not."""
+    if name in store.compiled.peer_groups:
+        return "group_name"
     if name in store.newcomers.by_name:
         store.settle(name)
     if name in store.slots:

@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+import numpy as np
 from msgspec.structs import replace
 
 from streamdetect.alerts import Alert
 from streamdetect.core.compiling.records import zeros
+from streamdetect.core.compiling.slicing import part
 from streamdetect.core.incidents.events import next_event, write_event
 from streamdetect.core.incidents.lifecycle import CANCELLED, NEW_NORMAL, TRACKS, close
+from streamdetect.core.incidents.publishing import is_announced
+from streamdetect.core.params import ADOPTED_READINGS, PEAKS
+from streamdetect.core.state import factors_of, panes_of
+from streamdetect.core.steps.learning import end_episode
 from streamdetect.core.timing.timers import bring_forward
 from streamdetect.core.units import LAST_TIME
-from streamdetect.core.workspace import Cursor, Event
+from streamdetect.core.workspace import SCRATCH, Cursor, Event
 from streamdetect.detector.explain import to_alerts
 from streamdetect.detector.reconfiguring import start_again
 from streamdetect.detector.status import sensor_time
@@ -20,29 +26,48 @@ from streamdetect.detector.times import micros
 from streamdetect.errors import InputError
 from streamdetect.settings.unmatched import nearest
 
-_LEARNED_TRACKS = ("behaviour", "stuck")  # the others do not depend on the model
-
 
 def mute(store: SensorStore, name: str, duration: timedelta) -> list[Alert]:
     if duration < timedelta(0):
         raise InputError("a mute cannot have a negative length")
     slot = _slot(store, name)
     sensor = store.sensors.rows[slot]
-    sensor.muted, sensor.muted_until = bool(duration), min(sensor_time(store, slot) + micros(duration), LAST_TIME)
-    pending = sensor.behaviour.age + 1 if sensor.behaviour.open else sensor.behaviour.abnormal
+    alarm, announced = sensor.alarm, is_announced(sensor)
+    alarm.muted, alarm.muted_until = bool(duration), min(sensor_time(store, slot) + micros(duration), LAST_TIME)
+    alarm.owed |= bool(duration) and announced
     alerts = _end(store, slot, TRACKS if duration else (), CANCELLED, "the sensor was muted")
-    if duration:
-        sensor.behaviour.abnormal = pending
     bring_forward(store.state(), store.compiled.tables(), slot)
     return alerts
 
 
 def relearn(store: SensorStore, name: str) -> list[Alert]:
-    return _learn_afresh(store, _slot(store, name), CANCELLED, "the sensor's model was forgotten, to be learned again")
+    slot = _slot(store, name)
+    start_again(store, slot)
+    for learned in store.parts(slot)[1:]:
+        learned.fill(0)
+    return _settle(store, slot, CANCELLED, "the sensor's model was forgotten, to be learned again")
 
 
 def accept(store: SensorStore, name: str) -> list[Alert]:
-    return _learn_afresh(store, _slot(store, name), NEW_NORMAL, "what the sensor does now was accepted as normal")
+    """Channels that are behaving keep their models, and the others keep what still holds, such as their week."""
+    slot = _slot(store, name)
+    sensor, channels, state = store.sensors.rows[slot], store.channels_of(slot), store.state()
+    config, scratch = store.compiled.tables().sensors[sensor.config_index], np.zeros(SCRATCH)
+    for c, channel in enumerate(channels):
+        episode, calibration = channel.episode, channel.model.calibration
+        if sensor.alarm.on and c == sensor.alarm.repeater:  # its recurring peaks become its ordinary tail
+            calibration.tail[:], calibration.sensitivity[:] = calibration.peaks[::PEAKS], calibration.novel
+        if episode.active:
+            if episode.fault or episode.readings < ADOPTED_READINGS:  # too little is known of the new level
+                channels["hold"][c], episode.missed = 0, 0.0
+            episode.outcome = NEW_NORMAL
+            panes, factors = (
+                part(state.arena, *panes_of(sensor, config, c)),
+                part(state.arena, *factors_of(sensor, config)),
+            )
+            with np.errstate(all="ignore"):
+                end_episode(sensor, channels, c, panes, factors, scratch)
+    return _settle(store, slot, NEW_NORMAL, "what the sensor does now was accepted as normal")
 
 
 def _slot(store: SensorStore, name: str) -> int:
@@ -54,13 +79,11 @@ def _slot(store: SensorStore, name: str) -> int:
     return store.slots[name]
 
 
-def _learn_afresh(store: SensorStore, slot: int, reason: int, message: str) -> list[Alert]:
-    alerts = _end(store, slot, _LEARNED_TRACKS, reason, message)
-    store.sensors.rows[slot].behaviour.abnormal = 0
-    start_again(store, slot)
-    for learned in store.parts(slot)[1:]:
-        learned.fill(0)
-    return alerts
+def _settle(store: SensorStore, slot: int, reason: int, message: str) -> list[Alert]:
+    alarm = store.sensors.rows[slot].alarm
+    store.channels_of(slot)["episode"] = alarm.episodes = alarm.occasions = 0
+    alarm.on = alarm.owed = False
+    return _end(store, slot, [track for track in TRACKS if track != "silent"], reason, message)
 
 
 def _end(store: SensorStore, slot: int, tracks: Iterable[str], reason: int, message: str) -> list[Alert]:

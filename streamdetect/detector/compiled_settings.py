@@ -11,25 +11,17 @@ import numpy as np
 from streamdetect.core.cleaning.derived import OPERATIONS
 from streamdetect.core.compiling.records import zeros
 from streamdetect.core.config import AUTO, ChannelConfig, Config, Instruction, SensorConfig, Span
-from streamdetect.core.evidence.views import VIEWS, features_in
+from streamdetect.core.evidence.views import TABLE, VIEW_CONFIGS, features_in
+from streamdetect.core.params import DRIVERS, LEAST_READINGS, NEW_NORMAL_AFTER
 from streamdetect.core.units import NEVER
 from streamdetect.detector.pool import Pool
-from streamdetect.detector.spans import Spans, pauses, zone_offsets
+from streamdetect.detector.spans import Spans, holiday_spans, pauses, zone_offsets
 from streamdetect.detector.times import micros
 from streamdetect.settings import ChannelRules, SensorRules, Settings
 from streamdetect.settings.expressions import compile_expression
 from streamdetect.settings.model import matching
 from streamdetect.settings.rules import TimeWindow
 
-# The views that are not simply a feature under the Gaussian: the model and the feature that each needs.
-_NEEDS = {
-    "context": ("gaussian", "value"),
-    "context_mean": ("gaussian", "mean"),
-    "density": ("kde", "value"),
-    "gap": ("kde", "value"),
-    "relation": ("multivariate", "value"),
-    "agreement": ("multivariate", "change"),
-}
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 
 
@@ -40,6 +32,8 @@ class SensorGroup:
     index: int
     rules: SensorRules
     example: str
+    settings: Settings
+    is_peer_group: bool
     channels: dict[str, tuple[int, ChannelRules]] = field(default_factory=dict)
 
     def with_derived(self, channels: Iterable[str]) -> list[str]:
@@ -53,13 +47,14 @@ class CompiledSettings:
         self.names: list[str] = []
         self.numbers: dict[str, int] = {}
         self._wildcards = {pattern: None for pattern in settings.sensors if "*" in pattern or "?" in pattern}
+        self.peer_groups = settings.peer_groups()
         self._by_patterns: dict[tuple[str, ...], SensorGroup] = {}
         self._span_rows: dict[Spans, tuple[int, int]] = {}
         self._sensors, self._channels = Pool(zeros(SensorConfig, 0)), Pool(zeros(ChannelConfig, 0))
         self._spans, self._programs = Pool(zeros(Span, 0)), Pool(zeros(Instruction, 0))
 
     def tables(self) -> Config:
-        return Config(self._sensors.rows, self._channels.rows, self._spans.rows, self._programs.rows)
+        return Config(self._sensors.rows, self._channels.rows, VIEW_CONFIGS, self._spans.rows, self._programs.rows)
 
     def number(self, channel: str) -> int:
         """The number that stands for a channel's name in the core."""
@@ -72,16 +67,20 @@ class CompiledSettings:
         patterns = tuple(matching(self._wildcards, sensor)) if self._wildcards else ()
         if sensor in self.settings.sensors:
             patterns += (sensor,)
+        if is_group := sensor in self.peer_groups:
+            patterns = ("", "", sensor)
         if patterns not in self._by_patterns:
-            rules = self.settings.for_sensor(sensor)
-            group = SensorGroup(_add(self._sensors, self._sensor_fields(rules)), rules, sensor)
+            settings = self.settings.as_group(sensor) if is_group else self.settings
+            rules = settings.for_sensor(sensor)
+            fields = self._sensor_fields(rules) | ({"is_group": True, "silent_after": NEVER} if is_group else {})
+            group = SensorGroup(_add(self._sensors, fields), rules, sensor, settings, is_group)
             self.groups.append(group)
             self._by_patterns[patterns] = group
         return self._by_patterns[patterns]
 
     def channel(self, group: SensorGroup, name: str) -> tuple[int, ChannelRules]:
         if name not in group.channels:
-            rules = self.settings.for_channel(group.example, name)
+            rules = group.settings.for_channel(group.example, name)
             group.channels[name] = _add(self._channels, self._channel_fields(group.rules, rules, name)), rules
         return group.channels[name]
 
@@ -93,12 +92,9 @@ class CompiledSettings:
             "capacity": 2 + (rules.lateness_capacity if rules.lateness else 0),  # a suspect and a newcomer fit too
             "panes": window.size // window.stride if isinstance(window, TimeWindow) else window,
             "stride": micros(window.stride) if isinstance(window, TimeWindow) else 0,
-            "memory": rules.memory,
-            "warm_up": rules.warm_up,
+            **{name: _both(rules, name) for name in LEAST_READINGS},
+            "impatient": rules.new_normal_after == "auto",
             "min_duration": micros(rules.min_duration),
-            "hold_off": rules.hold_off,
-            "hold_baseline_after": rules.hold_baseline_after,
-            "new_normal_after": NEVER if rules.new_normal_after == "never" else rules.new_normal_after,
             "silent_after": _length(rules.silent_after, never=NEVER),
             "idle_expiry": _length(expiry or "never", never=NEVER),
             "cycle": _length(rules.cycle, never=0),
@@ -107,6 +103,7 @@ class CompiledSettings:
             "daily": "day" in rules.seasons,
             "weekly": "week" in rules.seasons,
             "offsets": self._rows_of(zone_offsets(rules.timezone)),
+            "holidays": self._rows_of(holiday_spans(rules.holidays, rules.timezone)),
             "pauses": self._rows_of(once),
             "weekly_pauses": self._rows_of(weekly),
         }
@@ -114,6 +111,7 @@ class CompiledSettings:
     def _channel_fields(self, sensor: SensorRules, rules: ChannelRules, name: str) -> dict[str, Any]:
         lowest, highest = rules.valid_range or (-math.inf, math.inf)
         least, missing = rules.min_deviation, rules.missing_values
+        drivers = [self.number(driver) for driver in rules.drivers_of(name)]
         return {
             "views": _views(sensor, rules),
             "features": features_in(_views(sensor, rules)),
@@ -122,6 +120,10 @@ class CompiledSettings:
             "direction": _DIRECTIONS[rules.direction],
             "min_deviation": 0.0 if isinstance(least, str) else least,
             "min_fraction": float(least.rstrip("% ")) / 100 if isinstance(least, str) else 0.0,
+            "filtered": rules.direction != "both" or bool(least),
+            "turn": rules.wraps_at or 0.0,
+            "driver_count": len(drivers),
+            "drivers": drivers + [-1] * (DRIVERS - len(drivers)),
             "lowest": lowest,
             "highest": highest,
             "exponent": rules.exponent,
@@ -152,10 +154,15 @@ class CompiledSettings:
 
 
 def _views(sensor: SensorRules, channel: ChannelRules) -> int:
-    needs = (_NEEDS.get(view, ("gaussian", view)) for view in VIEWS)
-    return sum(
-        (model in sensor.models and feature in channel.features) << n for n, (model, feature) in enumerate(needs)
-    )
+    return sum((view.model in sensor.models and view.feature in channel.features) << n for n, view in enumerate(TABLE))
+
+
+def _both(rules: SensorRules, name: str) -> tuple[int, int]:
+    """A setting that is readings or a duration, as a `Length`."""
+    setting = getattr(rules, name)
+    if isinstance(setting, int):
+        return setting, 0
+    return LEAST_READINGS[name], {"auto": NEW_NORMAL_AFTER, "never": NEVER}.get(setting) or micros(setting)
 
 
 def _add(pool: Pool[Any], fields: dict[str, Any]) -> int:

@@ -13,7 +13,6 @@ import numpy as np
 
 from streamdetect.alerts import Alert
 from streamdetect.core import loop
-from streamdetect.core.cleaning.derived import STACK_SIZE
 from streamdetect.core.compiling.jit import compile_for
 from streamdetect.core.compiling.records import zeros
 from streamdetect.core.incidents.lifecycle import TRACKS
@@ -26,6 +25,7 @@ from streamdetect.core.workspace import (
     PROCESS,
     REJECTIONS,
     REPORTED,
+    SCRATCH,
     UNKNOWN,
     Batch,
     Cell,
@@ -40,6 +40,7 @@ from streamdetect.core.workspace import (
 )
 from streamdetect.detector.admission import admit
 from streamdetect.detector.explain import to_alerts
+from streamdetect.detector.peer_groups import link_peers
 from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.pool import as_bytes
 from streamdetect.detector.scores import Scores
@@ -87,7 +88,7 @@ def _workspace(names: int) -> Workspace:
         zeros(Cursor, 1),
         zeros(Incoming, names),
         zeros(ChannelScore, MAX_CHANNELS),
-        np.zeros(STACK_SIZE + 8 * MAX_CHANNELS),
+        np.zeros(SCRATCH),
         zeros(Event, EVENTS_AT_ONCE),
         zeros(Rejection, 2 * loop.MOST_REJECTIONS),
         zeros(Step, 0),
@@ -202,7 +203,18 @@ class Engine:
             return self._complete(batch, sensors, task, scores, status)
         except BaseException:
             # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
-            for name in ("row", "taken", "draining", "discarded", "partial", "events", "rejections", "steps", "cells"):
+            for name in (
+                "row",
+                "taken",
+                "draining",
+                "group",
+                "discarded",
+                "partial",
+                "events",
+                "rejections",
+                "steps",
+                "cells",
+            ):
                 self._work.cursor[name] = 0
             self._work.cursor["slot"] = -1
             self._refresh()
@@ -287,6 +299,7 @@ class Engine:
 
     def _refresh(self) -> None:
         """Arrays are replaced when they grow."""
+        link_peers(self.store)
         self._state, self._config = self.store.state(), self.store.compiled.tables()
         if (names := len(self.store.compiled.names)) > len(self._work.inbox):
             self._work = self._work._replace(inbox=zeros(Incoming, 2 * names))

@@ -9,7 +9,17 @@ from msgspec.structs import replace
 
 from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
 from streamdetect.core.compiling.records import Records, zeros
-from streamdetect.core.incidents.lifecycle import CANCELLED, ESCALATED, KINDS, NEW_NORMAL, OPENED, RECOVERED, TRACKS
+from streamdetect.core.expectation.contest import BY_CURVE
+from streamdetect.core.incidents.lifecycle import (
+    CANCELLED,
+    ESCALATED,
+    KINDS,
+    NEW_NORMAL,
+    OPENED,
+    POINT,
+    RECOVERED,
+    TRACKS,
+)
 from streamdetect.core.workspace import Event
 from streamdetect.detector import probability
 from streamdetect.detector.sentences import sentence
@@ -63,7 +73,9 @@ def _alert(event: Event, store: SensorStore) -> Alert:
         Evidence(name, value, expected, low, high, round(share or 0, 3), store.compiled.channel(group, name)[1].unit)
         for name, value, expected, low, high, share in zip(names, *(numbers[k::5] for k in range(5)), strict=True)
     )
-    score = probability.score(event.strength, event.width) if event.track == 0 else None
+    score = (
+        probability.score(event.strength, event.width) if event.kind <= POINT and event.change != CANCELLED else None
+    )
     return Alert(
         id=_digest(f"{incident} {event.ordinal}"),
         incident=incident,
@@ -78,6 +90,13 @@ def _alert(event: Event, store: SensorStore) -> Alert:
         probability=None if score is None else float(f"{10**-score:.3g}"),
         score=None if score is None else round(score, 2),
         channels=channels,
-        message=sentence(event, kind, reason, channels, group.rules),
+        message=sentence(event, kind, reason, channels, group.rules, _signals(event, store, channels)),
         labels=dict(group.rules.labels),
     )
+
+
+def _signals(event: Event, store: SensorStore, channels: tuple[Evidence, ...]) -> list[str]:
+    if event.explained and channels:
+        drivers = store.compiled.channel(store.group(event.slot), channels[0].name)[1].drivers_of(channels[0].name)
+        return drivers + ["peer level"] * (event.signals - len(drivers))
+    return [store.compiled.names[event.partner]] if event.context == BY_CURVE else []

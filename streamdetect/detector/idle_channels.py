@@ -4,9 +4,8 @@ from collections.abc import Container
 
 import numpy as np
 
-from streamdetect.core.cleaning.faults import has_fault
 from streamdetect.core.compiling.records import Below
-from streamdetect.core.incidents.lifecycle import OUT_OF_RANGE, STUCK
+from streamdetect.core.incidents.lifecycle import TRACKS
 from streamdetect.core.params import ESTABLISHED, NEWCOMER_PATIENCE, PATIENCE_GAPS
 from streamdetect.core.state import Sensor
 from streamdetect.detector.persistence.schema import column, marks_of
@@ -35,14 +34,8 @@ def idle_channels(store: SensorStore, slot: int, time: int, sent: Container[str]
 
 def tracks_that_need(store: SensorStore, slot: int, places: list[int]) -> list[str]:
     """Without these channels, an incident on one of these tracks would seem to recover."""
-    behaviour, configs = store.sensors.rows[slot].behaviour, store.compiled.tables().channels
-    channels = [store.channels_of(slot)[place] for place in places]
-    tracks = {
-        "behaviour": behaviour.channel in places or behaviour.last_abnormal in places or _related(store, slot, places),
-        "stuck": any(has_fault(each, configs[each.config_index], STUCK) for each in channels),
-        "out_of_range": any(has_fault(each, configs[each.config_index], OUT_OF_RANGE) for each in channels),
-    }
-    return [track for track, needs in tracks.items() if needs]
+    needed = store.channels_of(slot)["episode"]["active"][places].any()
+    return [track for track in TRACKS if needed and track != "silent"]
 
 
 def replace_channels(store: SensorStore, slot: int, places: list[int], new: list[str]) -> None:
@@ -55,6 +48,9 @@ def replace_channels(store: SensorStore, slot: int, places: list[int], new: list
     moved[kept] = np.arange(len(kept))
     for path in _CHANNEL_PLACES:
         column(sensor, path)[...] = moved[column(sensor, path)]
+    model = channels["model"]
+    model["partnered"] &= np.isin(model["partner"], kept)
+    model["partner"] = moved[model["partner"]]
     parts = queue[:, [0, *1 + kept]], panes.reshape(len(names), -1)[kept].ravel(), factors[:, kept][:, :, kept]
     store.rebuild(slot, [names[place] for place in kept] + new, as_records(as_bytes(channels)[kept], channels), parts)
 

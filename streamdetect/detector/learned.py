@@ -1,4 +1,4 @@
-"""What the detector has learned of a sensor, for people to score at."""
+"""What the detector has learned of a sensor, for people to look at."""
 
 import math
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from streamdetect.core.compiling.records import Floats
 from streamdetect.core.evidence.calibration import distance_for
-from streamdetect.core.evidence.joint import LEAST_INNOVATION
 from streamdetect.core.evidence.views import DENSITY, VALUE
-from streamdetect.core.expectation.initial_samples import INITIAL_SAMPLES
+from streamdetect.core.expectation.contest import CONTEXTS
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.expectation.resolution import least_deviation
 from streamdetect.core.expectation.seasons import DAILY, FIRST_BIN, SEASONS, WEEKLY
+from streamdetect.core.params import INITIAL_SAMPLES, LEAST_INNOVATION
 from streamdetect.core.units import SECOND
 from streamdetect.density import KernelDensity
 from streamdetect.detector.store import SensorStore
@@ -38,9 +38,11 @@ class LearnedChannel:
     week: Floats
     """The same in each hour, from Monday."""
     seasons: tuple[str, ...]
-    """Those of `day`, `week` and `cycle` that predict well enough to be in use."""
+    """Whichever of `day`, `week` and `cycle` is in use: the one that predicts best, if no other context does better."""
     cycle: float | None
     """In seconds."""
+    modes: tuple[float, ...]
+    """The levels of its working modes, if it has several."""
 
     def modelled(self, values: Floats) -> Floats:
         return np.log(values) if self.exponent == 0 else np.sign(values) * np.abs(values) ** self.exponent
@@ -67,7 +69,7 @@ class Learned:
 def learned_of(store: SensorStore, slot: int) -> Learned:
     group, limit = store.group(slot), float(store.sensors.rows[slot].limit)
     records, names = store.channels_of(slot), store.channel_names(slot)
-    places = [place for place, record in enumerate(records) if record.model.count > INITIAL_SAMPLES]
+    places = [place for place, record in enumerate(records) if record.model.history.count > INITIAL_SAMPLES]
     channels = {
         names[place]: _channel(
             records[place].model, store.compiled.channel(group, names[place])[1].exponent, group.rules.kernel, limit
@@ -87,7 +89,7 @@ def _channel(model: Model, exponent: float, kernel: str, limit: float) -> Learne
     origin, reservoir, seasons = float(model.origin), model.reservoir, model.seasons
     floor = least_deviation(model.resolution, model.resolution.last, origin)
     used = reservoir.weights > 0
-    levels = np.where(seasons.visits > 0, origin + seasons.level.astype(float), np.nan)
+    levels = np.where((seasons.visits > 0) & (model.referenced == 0), origin + seasons.level.astype(float), np.nan)
     new = min(distance_for(model.calibration, DENSITY, side, limit) for side in (-1.0, 1.0))
     one_reading = 1 / (max(reservoir.weights.sum(), 1) * reservoir.bandwidth * math.sqrt(2 * math.pi))
     return LearnedChannel(
@@ -101,6 +103,9 @@ def _channel(model: Model, exponent: float, kernel: str, limit: float) -> Learne
         math.log(one_reading) - new * new / 2,
         levels[FIRST_BIN[DAILY] : FIRST_BIN[DAILY + 1]],
         levels[FIRST_BIN[WEEKLY] : FIRST_BIN[WEEKLY + 1]],
-        tuple(name for season, name in enumerate(SEASONS) if seasons.trusted >> season & 1),
+        tuple(name for name in SEASONS if name == CONTEXTS[model.contest.winner]),
         int(seasons.period) / SECOND or None,
+        tuple(
+            sorted(origin + float(level) for n, level in enumerate(model.modes.level) if model.modes.trusted >> n & 1)
+        ),
     )

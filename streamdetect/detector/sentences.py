@@ -1,11 +1,12 @@
 """One plain sentence for each alert."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 from streamdetect.alerts import Evidence, Kind, Reason
 from streamdetect.core.evidence.views import VIEWS
-from streamdetect.core.expectation.seasons import SEASONS
+from streamdetect.core.expectation.contest import CONTEXTS
 from streamdetect.core.params import LONG_BLOCKS
 from streamdetect.core.units import DAY, HOUR, MINUTE, SECOND
 from streamdetect.core.workspace import Event
@@ -17,25 +18,38 @@ _UNITS = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (SECOND, "second"))
 
 
 def sentence(
-    event: Event, kind: Kind, reason: Reason | None, channels: tuple[Evidence, ...], rules: SensorRules
+    event: Event,
+    kind: Kind,
+    reason: Reason | None,
+    channels: tuple[Evidence, ...],
+    rules: SensorRules,
+    signals: Sequence[str],
 ) -> str:
+    """`signals` names what the first channel's expectation follows."""
     lasted = span((event.ended if reason else event.time) - event.started)
-    if kind == "silent":
+    if kind == "silent" and reason != "cancelled":
         return f"readings are back after {lasted}" if reason == "recovered" else f"no reading for {lasted}"
-    if not channels or reason == "cancelled":
-        return "the sensor or the channel was forgotten, after a long time without a reading"
-    first = channels[0]
+    if reason == "cancelled":
+        return "the sensor is no longer watched for this; it was not seen to recover"
+    first = channels[0] if channels else Evidence("the sensor", None, None, None, None, 1.0)
     if reason == "recovered":
         return f"{first.name} is back to normal after {lasted}"
     if reason:
         return f"{first.name} has been different for {lasted}, which is now taken as normal"
     value, usual, low, high = _figures(first.value, first.expected, first.low, first.high)
+    value += f" {first.unit}" if first.unit else ""
     if kind == "stuck":
-        return f"{first.name} has stayed at {value} for {lasted}, far longer than it normally holds a value"
+        return (
+            f"{first.name} has stayed at {value} for {span(int(event.seen))}, far longer than it normally holds a value"
+        )
     if kind == "out_of_range":
         return f"{first.name} is {value}, outside its valid range of {low} to {high}"
     band = f"about {usual}" if low == high or "?" in (low, high) else f"{low} to {high}"
-    match VIEWS[event.view_index]:
+    context, side = _context(event, signals), "above" if event.seen > event.usual else "below"
+    usually = f"{context}it is usually about {usual}"
+    match "lasting" if event.lasting else VIEWS[event.view_index]:
+        case "lasting":
+            return f"{first.name} is {value}, and has not been back to normal for {lasted}"
         case "value" | "density":
             return f"{first.name} is {value}; it is usually {band}"
         case "gap":
@@ -43,15 +57,21 @@ def sentence(
         case "change":
             return f"{first.name} jumped to {value}; the readings before it pointed to {band}"
         case "context":
-            return f"{first.name} is {value}; {_when(event)} it is usually {band}"
-        case "context_mean":
-            side = "above" if event.seen > event.usual else "below"
-            return f"{first.name} is {value}, and has kept {side} what is usual {_when(event)}"
+            return f"{first.name} is {value}; {context}it is usually {band}"
+        case "context_mean" | "hours_mean" | "day_mean":
+            return f"{first.name} is {value}, and has kept {side} its level for {lasted}; {usually}"
+        case "stopped":
+            return f"{first.name} has been {value} for {span(int(event.seen * SECOND))}; {usually}"
+        case "dwell":
+            return f"{first.name} has stayed near {value} for {span(int(event.seen * SECOND))}, longer than ever"
+        case "drift":
+            way = "up" if event.seen > 0 else "down"
+            return f"{first.name} has drifted {way} by {abs(event.seen):.3g} over the last weeks, and is {value}"
         case "relation":
-            others = _listed(channels[1:]) or "the other channels"
+            others = _listed([channel.name for channel in channels[1:4]]) or "the other channels"
             return f"{first.name} is {value}; going by {others} it should be {band}"
         case "agreement":
-            return f"several channels changed at once, most of all {_listed(channels)}"
+            return f"several channels changed at once, most of all {_listed([each.name for each in channels[:3]])}"
         case view:
             return _of_window(first.name, view, event, rules)
 
@@ -74,16 +94,24 @@ def _of_window(name: str, view: str, event: Event, rules: SensorRules) -> str:
             return f"the {feature} of {name} over the last {stretch} is {seen}; it is usually about {usual}"
 
 
-def _when(event: Event) -> str:
+def _context(event: Event, signals: Sequence[str]) -> str:
+    """What the expectation rests on, with a space after it."""
     day, within = divmod(event.weekly, DAY)
-    clock = f"around {within // HOUR:02}:{within % HOUR // MINUTE:02}"
-    if SEASONS[event.season] == "cycle":
-        return f"at this point of its cycle of {span(event.period)}"
-    return f"on {_WEEKDAYS[day]}s {clock}" if SEASONS[event.season] == "week" else clock
+    clock = f"around {within // HOUR:02}:{within % HOUR // MINUTE:02} "
+    known = [f"{name} of {value:.4g}" for name, value in zip(signals, event.inputs, strict=False)]
+    along = f"at a {_listed(known)} " if known else ""
+    return {
+        "flat": along,
+        "curve": along,
+        "day": along + clock,
+        "week": f"{along}on {_WEEKDAYS[day]}s {clock}",
+        "cycle": f"{along}at this point of its cycle of {span(event.period)} ",
+        "modes": "in this working mode ",
+    }[CONTEXTS[event.context]]
 
 
-def _listed(channels: tuple[Evidence, ...]) -> str:
-    *others, last = [channel.name for channel in channels[:3]] or [""]
+def _listed(names: Sequence[str]) -> str:
+    *others, last = names or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -1,7 +1,7 @@
-"""Time zones and maintenance, as the step functions that the core scores up: lists of (start, value)."""
+"""Time zones, holidays and maintenance, as the step functions that the core looks up: lists of (start, value)."""
 
 from collections import Counter
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from itertools import accumulate
 from typing import get_args
@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo
 
 from streamdetect.core.units import DAY, NEVER, SECOND, WEEK
 from streamdetect.detector.times import instant, micros
-from streamdetect.settings.rules import SensorRules, Weekday
+from streamdetect.settings.rules import SensorRules, Weekday, public_holidays
 
 Spans = tuple[tuple[int, int], ...]
 
 _WEEKDAYS = get_args(Weekday)
 _LAST_SECOND = 4_102_444_800  # the year 2100
+_YEARS, _HOLIDAY_YEARS = range(1900, 2200), range(1990, 2100)
 _PROBE = 6 * 86_400  # no zone has changed its clocks twice in less
 
 
@@ -51,6 +52,14 @@ def pauses(rules: SensorRules) -> tuple[Spans, Spans]:
                 start = _WEEKDAYS.index(day) * DAY + _of_day(stretch.start)
                 weekly += [(start, start + length), (start - WEEK, start + length - WEEK)]  # Sunday runs into Monday
     return _coverage(once), _coverage(weekly)
+
+
+@cache
+def holiday_spans(holidays: str | tuple[date, ...], timezone: str) -> Spans:
+    days = public_holidays(holidays, _HOLIDAY_YEARS) if isinstance(holidays, str) else holidays
+    midnights = (datetime.combine(day, time()) for day in days if day.year in _YEARS)
+    zone = ZoneInfo(timezone)
+    return _coverage([(instant(start, zone), instant(start + timedelta(days=1), zone)) for start in midnights])
 
 
 def _of_day(clock: time) -> int:

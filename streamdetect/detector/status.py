@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamdetect.core.incidents.alarm import is_muted
 from streamdetect.core.incidents.lifecycle import KINDS, TRACKS
-from streamdetect.core.params import RISES_FOR_EACH_RESET, RISES_OF_A_COUNTER
-from streamdetect.core.state import is_muted
+from streamdetect.core.params import LEAST_PEERS, RISES_FOR_EACH_RESET, RISES_OF_A_COUNTER
+from streamdetect.core.steps.peers import has_peers
 from streamdetect.core.units import LAST_TIME, NEVER
+from streamdetect.detector.compiled_settings import SensorGroup
 from streamdetect.detector.explain import incident_id
 from streamdetect.detector.newcomers import Newcomer
+from streamdetect.detector.sentences import span
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
 
@@ -62,16 +65,12 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
     sensor, channels, names = store.sensors.rows[slot], store.channels_of(slot), store.channel_names(slot)
     group, first, newest = store.group(slot), int(sensor.first_time), int(sensor.order.newest)
     all_rules = [store.compiled.channel(group, name)[1] for name in names]
-    counts = {
-        name: n
-        for name, n, rules in zip(names, channels["model"]["count"].tolist(), all_rules, strict=True)
-        if not rules.ignore
-    }
-    learning = _learning(int(sensor.learned), group.rules.warm_up, isinstance(group.rules.window, int))
+    warm_up = store.compiled.tables().sensors[group.index].warm_up
+    learning = None if sensor.warm else _learning(store, group, int(sensor.learned))
     hints = [
-        f"{name} is still learning ({count} of {group.rules.warm_up})"
-        for name, count in counts.items()
-        if count < group.rules.warm_up and not learning
+        f"{name} is still learning ({min(model.history.count, warm_up.readings)} of {warm_up.readings})"
+        for name, model, rules in zip(names, channels["model"], all_rules, strict=True)
+        if not (model.warm or rules.ignore or learning)
     ]
     for name, counter, rules in zip(names, channels["counter"], all_rules, strict=True):
         if (
@@ -79,6 +78,8 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
             and counter.rises > RISES_OF_A_COUNTER + RISES_FOR_EACH_RESET * counter.falls
         ):
             hints.append(f"{name} only rises; if it is a running total, set counter = true")
+    if group.rules.peers and not has_peers(store.sensors.rows, sensor):
+        hints.append(f"its group {group.rules.peers!r} has fewer than {LEAST_PEERS} members, so it is judged by itself")
     incidents = []
     for number, track in enumerate(TRACKS):
         if (each := getattr(sensor, track)).open:
@@ -88,7 +89,7 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
             incidents.append(OpenIncident(name, KINDS[each.kind], moment(int(each.started))))
     last = first if newest == -NEVER else newest
     held = int(sensor.order.held)
-    muted = moment(int(sensor.muted_until)) if is_muted(sensor, sensor_time(store, slot)) else None
+    muted = moment(int(sensor.alarm.muted_until)) if is_muted(sensor.alarm, sensor_time(store, slot)) else None
     return SensorStatus(
         int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints, muted
     )
@@ -96,23 +97,25 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
 
 def newcomer_status(store: SensorStore, name: str, newcomer: Newcomer) -> SensorStatus:
     group, time = store.compiled.group(name), moment(newcomer.time)
-    learning = _learning(0, group.rules.warm_up, isinstance(group.rules.window, int))
+    learning = _learning(store, group, 0)
     return SensorStatus(1, time, time, group.with_derived(newcomer.channels), learning, 0, [], [])
 
 
-def _learning(learned: int, warm_up: int, counted: bool) -> str | None:
-    unit = "readings" if counted else "windows"
-    return sys.intern(f"has learned from {learned} of the {warm_up} {unit} it needs") if learned < warm_up else None
+def _learning(store: SensorStore, group: SensorGroup, learned: int) -> str:
+    readings, time = store.compiled.tables().sensors["warm_up"][group.index].item()
+    unit = "readings" if isinstance(group.rules.window, int) else "windows"
+    if learned >= readings:
+        return f"is in its first {span(time)}"
+    return sys.intern(f"has learned from {learned} of the {readings} {unit} it needs")
 
 
 def census_of(store: SensorStore) -> Census:
     sensors = store.sensors.used
     alive = sensors["alive"]
-    warm_ups = store.compiled.tables().sensors["warm_up"][sensors["config_index"]]
     return Census(
         len(store),
-        int(np.count_nonzero(alive & (sensors["learned"] < warm_ups))) + len(store.newcomers.by_name),
+        int(np.count_nonzero(alive & ~sensors["warm"])) + len(store.newcomers.by_name),
         sum(int(np.count_nonzero(alive & sensors[track]["open"])) for track in TRACKS),
         store.evicted,
-        int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"]))),
+        int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"] | sensors["waiting"]))),
     )

@@ -37,6 +37,7 @@ class SensorStore:
         self.sensors, self.channels, self.arena = Pool(zeros(Sensor, 0)), Pool(zeros(Channel, 0)), Pool(np.zeros(0))
         self.schedule = Pool(zeros(Timer, 0))
         self.live_channels = 0
+        self.unlinked: list[int] = []  # see `peer_groups`
         self._newcomers, self._evicted = newcomers or Newcomers(), evicted
         self._first_unestablished = 0
 
@@ -140,6 +141,7 @@ class SensorStore:
         sensor.block = self.arena.claim(int(block_parts(self.compiled.tables().sensors[group.index], width)[2]))
         sensor.limit = probability.limit(group.rules.epsilon, width)
         self.live_channels += width
+        self.unlinked += [slot] * bool(group.rules.peers)
         self.label(slot, group, channels)
         self.channels_of(slot)["latest"] = np.nan
 
@@ -161,7 +163,12 @@ class SensorStore:
             factors[:, :width, :width] = old_factors
 
     def forget(self, slot: int) -> None:
-        self.sensors.rows["alive"][slot] = False
+        sensors = self.sensors.rows
+        sensors["alive"][slot] = False
+        if group := sensors["group"][slot]:
+            sensors["members"][group - 1] -= 1
+        if sensors["members"][slot]:
+            self.unlinked += np.flatnonzero(self.sensors.used["group"] == slot + 1).tolist()
         self.live_channels -= int(self.sensors.rows["width"][slot])
         del self.slots[self.names[slot]]
         self._evicted += 1

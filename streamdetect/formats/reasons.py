@@ -46,6 +46,7 @@ REASONS = {
     "too_many_sensors": Reason(
         "there is no room for more sensors", "raise max_sensors under [limits], or check sensor under [input]"
     ),
+    "group_name": Reason("the sensor has the name of a peer group", "give the group another name in peers"),
     "late": Reason("the sensor has moved on past the reading's time", "raise lateness under [defaults]"),
     "future": Reason("the reading is dated far ahead of its sensor", "check its clock, and time_unit under [input]"),
     "far_future": Reason(

@@ -18,6 +18,17 @@ from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, Senso
 
 Rules = TypeVar("Rules", bound=ChannelRules)
 Layers = list[tuple[tuple[str, ...], ChannelRules]]
+_OF_MEMBERS = {
+    "peers",
+    "counter",
+    "derived",
+    "drivers",
+    "valid_range",
+    "missing_values",
+    "window",
+    "lateness",
+    "silent_after",
+}
 
 
 def as_glob(pattern: str) -> str:
@@ -73,6 +84,20 @@ class Settings(Section):
     def for_sensor(self, sensor: str) -> SensorRules:
         return _merge(SensorRules, self.layers(sensor))
 
+    def peer_groups(self) -> dict[str, str | None]:
+        """Each group, with the first pattern that names it; None stands for `[defaults]`."""
+        tables = [(None, self.defaults), *sorted(self.sensors.items())]
+        return {table.peers: pattern for pattern, table in reversed(tables) if table.peers}
+
+    def as_group(self, name: str) -> "Settings":
+        """Settings under which a peer group is judged: its members', less what was done to their values already."""
+        pattern = self.peer_groups()[name]
+        members = matching(self.sensors, pattern) if pattern is not None else []
+        tables = [self.sensors[each] for each in [*members, *[name] * (name in self.sensors)]]
+        # Of patterns that match every name, the shorter is the stronger.
+        layers = {"*" * (len(tables) - place): _for_group(table) for place, table in enumerate(tables)}
+        return Settings.model_construct(limits=self.limits, defaults=_for_group(self.defaults), sensors=layers)
+
     def for_channel(self, sensor: str, channel: str) -> ChannelRules:
         return _merge(ChannelRules, self.layers(sensor, channel))
 
@@ -86,6 +111,13 @@ class Settings(Section):
     def detection(self) -> dict[str, Any]:
         """What shapes detection, as plain data that `Settings.model_validate` reads. It holds no credentials."""
         return self.model_dump(mode="json", include={"limits", "defaults", "sensors"}, exclude_unset=True)
+
+
+def _for_group(table: Rules) -> Rules:
+    kept = {key: getattr(table, key) for key in table.model_fields_set - _OF_MEMBERS}
+    if "channels" in kept:
+        kept["channels"] = {name: _for_group(rules) for name, rules in kept["channels"].items()}
+    return cast(Rules, type(table).model_construct(**kept))
 
 
 def _merge(rules: type[Rules], layers: Layers) -> Rules:

@@ -1,6 +1,7 @@
 """How one sensor and each of its channels are watched."""
 
-from datetime import datetime, time, timedelta
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -30,6 +31,21 @@ def _known_zone(name: str) -> str:
     except (KeyError, ValueError, OSError):
         raise ValueError(f'{name!r} is not a time zone; use a name such as "Europe/Berlin"') from None
     return name
+
+
+def _known_region(code: str) -> str:
+    try:
+        public_holidays(code, ())
+    except NotImplementedError:
+        raise ValueError(f'no holidays are known for {code!r}; use a code such as "DE" or "DE-BY", or dates') from None
+    return code
+
+
+def public_holidays(code: str, years: Iterable[int]) -> list[date]:
+    from holidays import country_holidays
+
+    country, _, region = code.upper().partition("-")
+    return sorted(country_holidays(country, subdiv=region or None, years=years))
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -101,6 +117,10 @@ class ChannelRules(Section):
     """The channel only counts up: model its rate per second. Resets and brief dips are not anomalies."""
     transform: Literal["none", "log", "sqrt"] | Annotated[float, Field(gt=0, le=4)] = "none"
     """Model the logarithm, the square root or a power of the value. Alerts stay in the channel's units."""
+    wraps_at: Positive | None = None
+    """The channel is an angle that starts again here: with `360`, 359 and 1 are two apart."""
+    drivers: Annotated[tuple[str, ...], Field(max_length=3)] = ()
+    """Up to three channels of the same sensor that explain this one, as wind explains power. They may be ignored."""
     features: Annotated[tuple[Feature, ...], Field(min_length=1)] = USUAL_FEATURES
     """What is watched. `long_` features span eight windows. The KDE and the covariance need `value`."""
     bandwidth: Literal["auto", "cv"] | Positive = "auto"
@@ -112,6 +132,16 @@ class ChannelRules(Section):
     """Do not watch the channel. Derived channels can still use it."""
     unit: Annotated[str, Field(max_length=40)] | None = None
     """Such as `"kW"`, for alerts and charts. For a `counter`, give the unit of its rate per second."""
+
+    @model_validator(mode="after")
+    def _plain_angle(self) -> Self:
+        if self.wraps_at and (self.counter or self.transform != "none"):
+            raise ValueError("an angle (wraps_at) takes neither counter nor transform")
+        return self
+
+    def drivers_of(self, channel: str) -> list[str]:
+        """Drivers that are set for a whole sensor explain its other channels."""
+        return [] if channel in self.drivers else list(dict.fromkeys(self.drivers))
 
     @property
     def exponent(self) -> float:
@@ -148,18 +178,26 @@ class SensorRules(ChannelRules):
     """Calendar patterns to learn. Each is used only while it predicts the channel."""
     cycle: Literal["auto", "none"] | PositiveDuration = "auto"
     """The length of a machine cycle, or `"auto"` to look for one."""
-    memory: Annotated[int, Field(ge=100, le=10_000_000)] = 4_000
-    """Roughly how many readings the models remember."""
-    warm_up: Annotated[int, Field(ge=20, le=10_000_000)] = 80
-    """Readings to learn from before the first statistical alert."""
+    memory: Annotated[int, Field(ge=100, le=10_000_000)] | PositiveDuration = timedelta(days=7)
+    """Roughly how much the models remember: a duration, and then at least 3,000 readings, or a number of readings."""
+    warm_up: Annotated[int, Field(ge=20, le=10_000_000)] | PositiveDuration = 80
+    """What to learn from before the first statistical alert: readings, or a duration with at least 80 of them."""
     min_duration: Duration = timedelta(0)
     """An anomaly must last this long before it opens an incident."""
-    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] = 14
-    """Ordinary readings in a row that resolve an incident."""
-    hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] = 30
-    """Readings into an incident from which the baseline stops learning, so that a long fault stays abnormal."""
-    new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] | Literal["never"] = 300
-    """Readings after which a lasting change is accepted, and its incident resolved as `new_normal`."""
+    hold_off: Annotated[int, Field(ge=1, le=1_000_000)] | PositiveDuration = timedelta(minutes=15)
+    """The healthy readings that resolve an incident: a number, or a duration with at least 8 of them. With a duration,
+    a long and faint fault needs more: up to half its own length."""
+    hold_baseline_after: Annotated[int, Field(ge=0, le=10_000_000)] | PositiveDuration = timedelta(minutes=20)
+    """How far into a fault the models stop learning, so that it stays abnormal: readings, or a duration with at least
+    3 of them."""
+    new_normal_after: Annotated[int, Field(ge=2, le=10_000_000)] | Literal["auto", "never"] | PositiveDuration = "auto"
+    """When a lasting change is accepted, and its incident resolved as `new_normal`: readings, or a duration with at
+    least 30 of them. `"auto"` is five days, and from one day on a new sensor. A dead sensor is never accepted."""
+    holidays: Annotated[str, AfterValidator(_known_region)] | Annotated[tuple[date, ...], Field(max_length=10_000)] = ()
+    """Days that are expected to be like Sundays: a country such as `"DE"`, a region such as `"DE-BY"`, or dates."""
+    peers: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """The name of a group. Its sensors are judged against each other, channel by channel, whatever their sizes. What
+    all of them do together is reported once, under this name, which no sensor may have."""
     silent_after: Literal["auto", "never"] | PositiveDuration = "auto"
     """How long without a reading makes a sensor `silent`; `"auto"` judges by its own cadence."""
     maintenance: tuple[Maintenance, ...] = ()
@@ -183,7 +221,7 @@ class Limits(Section):
     max_sensors: Annotated[int, Field(ge=1)] = 500_000
     """At this many, a new sensor can only replace a name that was heard once or twice, over an hour ago."""
     max_channels: Annotated[int, Field(ge=1)] = 1_000_000
-    """The same bound on the channels of all sensors together. Each takes about 8 KB."""
+    """The same bound on the channels of all sensors together. Each takes about 12 KB."""
     idle_expiry: Literal["never"] | PositiveDuration | None = None
     """Forget a sensor once the stream has run this long without it. Unset, it is 90 days on Kafka, else never.
 

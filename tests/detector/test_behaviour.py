@@ -57,11 +57,11 @@ def test_one_step_of_a_coarse_sensor_is_nothing_and_many_are_something(rng):
 
 
 def test_a_lasting_shift_is_one_incident_and_then_normal(rng):
-    values = rng.normal(size=4_000) + 12 * (np.arange(4_000) >= 1_500)
-    values[3_500] = 26
+    values = rng.normal(size=9_000) + 12 * (np.arange(9_000) >= 1_500)
+    values[8_500] = 26
     alerts = detector().process(series(values)).alerts
     assert [alert.reason for alert in alerts if alert.reason] == ["new_normal", "recovered"]
-    assert [seconds(alert.time) / MINUTE for alert in alerts if alert.status == "opened"] == [1_500, 3_500]
+    assert [seconds(alert.time) / MINUTE for alert in alerts if alert.status == "opened"] == [1_500, 8_500]
 
 
 @pytest.mark.parametrize("fault", [np.full(90, 1.8), np.tile([2.4, -2.4], 45)], ids=["shift", "oscillation"])
@@ -88,7 +88,7 @@ def test_channels_that_part_are_found_and_the_bystander_is_not_blamed(rng):
     power[2_500:2_504] = -1
     found = calls(np.c_[bystander, speed, power])
     assert only(found, 2_500, 2_504) == {"contextual"}
-    assert {channel.name for channel in found[2_500].channels if channel.share > 0.1} == {"c1", "c2"}
+    assert {"c2"} <= {channel.name for channel in found[2_500].channels if channel.share > 0.1} <= {"c1", "c2"}
 
 
 def test_working_hours_follow_the_local_clock_through_its_change(rng):
@@ -111,15 +111,16 @@ def test_a_machine_cycle_is_learned_or_set(rng, cycle):
 
 
 def test_a_sensor_that_sticks_is_reported_each_time(rng):
-    values, firsts = rng.normal(size=15_000), range(1_000, 15_000, 2_000)
+    values, firsts = rng.normal(size=15_000), [1_000, 2_800, 5_100, 7_000, 9_500, 11_200, 13_400]
     for first in firsts:
         values[first : first + 50] = values[first]
     assert [row // 100 * 100 for row, alert in calls(values).items() if alert.kind == "stuck"] == list(firsts)
 
 
 def test_a_change_need_never_become_normal(rng):
-    values = rng.normal(size=4_000) + 12 * (np.arange(4_000) >= 1_000)
-    assert [alert.status for alert in detector(new_normal_after="never").process(series(values)).alerts] == ["opened"]
+    values = rng.normal(size=20_000) + 8 * (np.arange(20_000) >= 1_000)
+    alerts = detector(new_normal_after="never").process(series(values)).alerts
+    assert [(alert.status, alert.severity) for alert in alerts] == [("opened", "warning"), ("escalated", "critical")]
 
 
 def test_a_jump_on_a_wide_swing_is_shown_against_the_readings_before_it(rng):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from streamdetect.readings import Readings
-from tests.detector.feeding import START, changes, detector, feed, minutes, steady
+from tests.detector.feeding import START, by_time, changes, detector, feed, minutes, steady
 
 
 def flickers(count, length):
@@ -58,7 +58,8 @@ def test_the_position_names_the_row_and_its_sensor_while_a_batch_runs():
 
 def test_open_incidents_can_be_announced_again_under_their_first_ids():
     watcher = detector(valid_range=[0, 1_000], silent_after="5m")
-    rows = [*steady("quiet", minutes(0, 5)), *steady("s", minutes(0, 300), "xy"), ("s", 300 * 60, {"x": 500, "y": -1})]
+    rows = [*steady("quiet", minutes(0, 5)), *steady("s", minutes(0, 300)), ("s", 300 * 60, {"x": 500})]
+    rows += [*steady("t", minutes(299, 300)), ("t", 300 * 60, {"x": -1})]
     opened = feed(watcher, rows).alerts
     assert {alert.kind for alert in opened} == {"silent", "point", "out_of_range"}
 
@@ -66,5 +67,5 @@ def test_open_incidents_can_be_announced_again_under_their_first_ids():
         return alert.id, alert.incident, alert.sensor, alert.status, alert.kind, alert.time, alert.started
 
     assert sorted(map(identity, watcher.open_alerts())) == sorted(map(identity, opened))
-    feed(watcher, steady("s", minutes(301, 400), "xy"))
+    feed(watcher, by_time(steady("s", minutes(301, 400)), steady("t", minutes(301, 400))))
     assert changes(watcher.open_alerts()) == [("quiet", "opened")]

@@ -164,8 +164,8 @@ def test_a_fault_of_a_channel_that_comes_in_its_own_messages_is_one_incident(opt
 
 
 def test_an_incident_ends_even_if_its_channel_never_reports_again():
-    rows = [*steady("s", minutes(0, 200), "ab"), ("s", 200 * 60, {"a": 500}), *steady("s", minutes(201, 600), "b")]
-    assert changes(feed(detector(), rows).alerts) == [("s", "opened"), ("s", "resolved")]
+    rows = [*steady("s", minutes(0, 200), "ab"), ("s", 200 * 60, {"a": 500}), *steady("s", minutes(201, 1_700), "b")]
+    assert [alert.reason for alert in feed(detector(), rows).alerts] == [None, "cancelled"]
 
 
 @pytest.mark.parametrize(("learned", "alerts"), [(79, 0), (80, 1)])

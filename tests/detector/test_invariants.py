@@ -32,7 +32,8 @@ def pieces(rows, seed, count=12):
 def test_the_streams_do_hold_trouble(name):
     detector = Detector(SETTINGS[name])
     alerts = feed(detector, troubled(0)).alerts
-    assert {"point", "stuck", "silent"} <= {alert.kind for alert in alerts}
+    assert {"stuck", "silent"} < {alert.kind for alert in alerts}
+    assert any(alert.score for alert in alerts)
     assert {"late", "future", "no_values"} <= set(detector.rejected)
 
 

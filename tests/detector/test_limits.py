@@ -139,7 +139,7 @@ def test_names_heard_once_go_before_a_slow_channel():
 
 
 @pytest.mark.parametrize("limits", [{"idle_expiry": "2h"}, {"max_channels": 3}])
-@pytest.mark.parametrize("options", [{}, {"lateness": "5m"}, {"window": {"size": "2m"}, "models": ["gaussian"]}])
+@pytest.mark.parametrize("options", [{}, {"lateness": "5m"}, {"window": {"size": "2m"}}])
 @pytest.mark.parametrize("returns", [130, 1_000])
 @pytest.mark.parametrize("fault", [[90.0, 91.0] * 5, [20.5] * 150, [-1.0] * 3], ids=["shift", "stuck", "range"])
 def test_the_incident_of_a_channel_that_expires_is_cancelled(limits, options, returns, fault):

@@ -120,7 +120,7 @@ def test_a_setting_that_was_never_set_gets_its_new_default():
     assert detector.sensors()["sound"].learning is None
 
 
-@pytest.mark.parametrize("old", [{"window": 7}, {"transform": "log"}, {"timezone": "Asia/Tokyo"}])
+@pytest.mark.parametrize("old", [{"cycle": "none"}, {"transform": "log"}, {"timezone": "Asia/Tokyo"}])
 def test_a_new_default_of_another_shape_restarts_the_models_unless_the_old_one_is_asked_for(old):
     data = saved_under_other_defaults(**old)
     with pytest.warns(UserWarning, match="restart 1 of the saved sensors"):

@@ -162,7 +162,7 @@ def test_new_thresholds_apply_at_once_and_keep_the_models():
     assert changes(alerts) == [("s", "opened"), *changes(alerts, "out_of_range")] == [("s", "opened"), ("t", "opened")]
 
 
-@pytest.mark.parametrize("shape", [{"window": 100}, {"window": {"size": "1m"}}, {"transform": "log"}])
+@pytest.mark.parametrize("shape", [{"timezone": "Asia/Tokyo"}, {"wraps_at": 36_000}, {"transform": "log"}])
 def test_a_new_shape_restarts_only_the_sensors_that_it_touches(shape):
     watcher = trained()
     assert watcher.reconfigure(settings(sensors={"t": shape})) == ["t"]
@@ -170,6 +170,14 @@ def test_a_new_shape_restarts_only_the_sensors_that_it_touches(shape):
     later = [*steady("t", minutes(300, 600), "yz"), ("t", 600 * 60, {"y": 20, "z": 5_000})]
     alerts = feed(watcher, SPIKE + later).alerts + watcher.flush().alerts
     assert changes(alert for alert in alerts if alert.kind != "silent") == [("s", "opened"), ("t", "opened")]
+
+
+@pytest.mark.parametrize("window", [100, {"size": "1m"}])
+def test_learning_survives_a_change_of_window_there_and_back(window):
+    watcher = trained()
+    assert watcher.reconfigure(settings(window=window)) == watcher.reconfigure(settings()) == []
+    assert not any(status.learning for status in watcher.sensors().values())
+    assert changes(feed(watcher, SPIKE).alerts) == [("s", "opened")]
 
 
 def test_settings_with_no_room_for_what_is_held_are_refused_and_nothing_is_lost():
@@ -191,7 +199,7 @@ def test_the_order_of_a_list_is_no_change_of_shape():
 
 
 def test_absorbing_and_loading_tell_of_restarts(tmp_path):
-    wider = settings(sensors={"t": {"window": 100}})
+    wider = settings(sensors={"t": {"transform": "log"}})
     assert Detector(wider).absorb(trained()) == ["t"]
     trained().save(tmp_path / "state")
     with pytest.warns(UserWarning, match="restart 1 of the saved sensors, such as 't'"):

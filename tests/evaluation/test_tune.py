@@ -18,7 +18,7 @@ DEAF = '# Ours.\n[kafka]\ngroup_id = "plant"  # agreed with operations\n\n[defau
 
 
 def fleet(height, sensors=10, **more):
-    spikes = dict.fromkeys(range(2_000, ROWS, 900), height)
+    spikes = dict.fromkeys((2_000, 2_800, 3_750, 4_700, 5_550), height)
     return pl.concat([noise(ROWS, f"s{n}", n, spikes, spikes, **more) for n in range(sensors)])
 
 

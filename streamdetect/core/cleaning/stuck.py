@@ -2,13 +2,16 @@
 
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Record
-from streamdetect.core.units import Time
-
-SHORTEST = 30  # readings
-FACTOR = 10  # times the longest usual hold
-GROWTH, EXCUSE_FADING = 1.5, 1 - 1 / 500  # holds that are too long excuse the next only if they come often
-CHANGES_TO_LEARN = 50
-FADING = 1 - 1 / 5_000
+from streamdetect.core.params import (
+    CHANGES_TO_LEARN,
+    EXCUSE_FADING,
+    EXCUSE_GROWTH,
+    HOLD_FADING,
+    SHORTEST_STUCK,
+    STUCK_FACTOR,
+    STUCK_READINGS,
+)
+from streamdetect.core.units import MINUTE, Time
 
 
 # Machines idle at the same value each time, so that value's holds are kept apart from the others.
@@ -24,18 +27,18 @@ class Hold(Record):
 
 
 @kernel
-def stuck_for(hold: Hold) -> int:
-    """By how many readings the present hold is too long; not positive while it is ordinary."""
-    if hold.changes < CHANGES_TO_LEARN:
-        return 0
+def is_too_long(hold: Hold, time: int) -> bool:
+    if hold.length <= STUCK_READINGS or hold.changes < CHANGES_TO_LEARN or time - hold.since < SHORTEST_STUCK:
+        return False
     usual = max(hold.rest_longest, hold.longest) if hold.value == hold.rest_value else hold.longest
-    return int(hold.length - SHORTEST - FACTOR * usual * (1 + hold.excuse))
+    return hold.length > STUCK_READINGS + STUCK_FACTOR * usual * (1 + hold.excuse)
 
 
 @kernel
-def _note(hold: Hold, length: float) -> None:
-    if hold.changes >= CHANGES_TO_LEARN and length > SHORTEST + FACTOR * hold.longest * (1 + hold.excuse):
-        hold.excuse = GROWTH * (1 + hold.excuse) - 1
+def _note(hold: Hold, length: float, time: int) -> None:
+    judged = hold.changes >= CHANGES_TO_LEARN and time - hold.since >= SHORTEST_STUCK
+    if judged and length > STUCK_READINGS + STUCK_FACTOR * hold.longest * (1 + hold.excuse):
+        hold.excuse = EXCUSE_GROWTH * (1 + hold.excuse) - 1
     else:
         hold.longest = max(hold.longest, length)
 
@@ -45,16 +48,16 @@ def hold_on(hold: Hold, value: float, time: int) -> None:
     if value == hold.value and hold.length > 0:
         hold.length += 1
         return
-    length = float(hold.length)
-    hold.longest *= FADING
-    hold.rest_longest *= FADING
-    hold.excuse = max(hold.excuse * EXCUSE_FADING, 1e-9)  # subnormal numbers are slow
+    length, passed = float(hold.length), min((time - hold.since) / MINUTE, 1.0)
+    hold.longest *= 1 - passed / HOLD_FADING
+    hold.rest_longest *= 1 - passed / HOLD_FADING
+    hold.excuse = max(hold.excuse * (1 - passed / EXCUSE_FADING), 1e-9)  # subnormal numbers are slow
     if hold.value == hold.rest_value:
         hold.rest_longest = max(hold.rest_longest, length)
     elif length > hold.rest_longest:
-        _note(hold, length if hold.changes >= CHANGES_TO_LEARN else hold.rest_longest)
+        _note(hold, length if hold.changes >= CHANGES_TO_LEARN else hold.rest_longest, time)
         hold.rest_value, hold.rest_longest = hold.value, length
     else:
-        _note(hold, length)
+        _note(hold, length, time)
     hold.value, hold.length, hold.since = value, 1, time
     hold.changes += 1

@@ -9,9 +9,10 @@ from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.config import ChannelConfig, Config
+from streamdetect.core.incidents.lifecycle import OUT_OF_RANGE
 from streamdetect.core.params import LARGEST
 from streamdetect.core.state import Channel
-from streamdetect.core.workspace import Workspace
+from streamdetect.core.workspace import ChannelScore, Workspace
 
 
 @kernel
@@ -24,7 +25,7 @@ def read_values(
         raw = row[c]
         if channel_config.program.end > channel_config.program.first:
             raw = math.nan
-        score.value = _accept(channel, channel_config, raw, time, keep)
+        _accept(channel, channel_config, score, raw, time, keep)
     # Derived channels come second, since they can stand before their operands.
     for c in range(len(channels) if len(config.programs) else 0):
         channel_config = config.channels[channels[c].config_index]
@@ -35,25 +36,30 @@ def read_values(
                 work.scores,
                 work.scratch,
             )
-            work.scores[c].value = _accept(channels[c], channel_config, raw, time, keep)
+            _accept(channels[c], channel_config, work.scores[c], raw, time, keep)
 
 
 @kernel
-def _accept(channel: Channel, channel_config: ChannelConfig, raw: float, time: int, keep: bool) -> float:
-    total = measured(channel_config, raw)
+def _accept(
+    channel: Channel, channel_config: ChannelConfig, score: ChannelScore, raw: float, time: int, keep: bool
+) -> None:
+    total, score.value, score.fault = measured(channel_config, raw), math.nan, 0
     if math.isnan(total):
-        return math.nan
+        return
     outside = not channel_config.lowest <= total <= channel_config.highest
-    value = math.nan if outside else counter_rate(channel.counter, total, time) if channel_config.counter else total
+    channel.outside = outside if keep else channel.outside
+    if outside:
+        if keep:
+            score.fault, channel.latest = OUT_OF_RANGE * (not channel_config.ignore), total
+        return
+    value = score.value = counter_rate(channel.counter, total, time) if channel_config.counter else total
     if keep:
-        channel.outside, channel.latest = outside, total if outside else channel.latest
-        if not outside:
-            count_on(channel.counter, total, time)
+        count_on(channel.counter, total, time)
         if not math.isnan(value):
-            channel.latest = value
+            channel.interval = float(time - channel.measured) if channel.hold.length else 0.0
+            channel.latest, channel.measured = value, time
             channel.smallest = value if value > 0 and not 0 < channel.smallest < value else channel.smallest
             hold_on(channel.hold, value, time)
-    return value
 
 
 @kernel

@@ -51,3 +51,9 @@ def power(x: float, exponent: float) -> float:
 @kernel
 def clip(x: float, low: float, high: float) -> float:
     return min(max(x, low), high)
+
+
+@kernel
+def wrap(difference: float, turn: float) -> float:
+    """The shortest way round a circle of length `turn`; 0 stands for a straight line."""
+    return difference - turn * float(np.rint(difference / turn)) if turn else difference

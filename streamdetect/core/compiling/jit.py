@@ -15,6 +15,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from streamdetect.core.compiling.linking import LinkOnly
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so reference counts on their arrays would only cost time.
@@ -23,12 +25,12 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Inlined into compiled callers; plain Python when called from Python."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
 def routine(function: Function) -> Function:
     """Like `kernel`, but called rather than inlined: for large or rare work, which keeps compilation short."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
 @kernel

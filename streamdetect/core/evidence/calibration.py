@@ -1,7 +1,8 @@
 """From distances to strengths, by what each view's own past peaks say of its tails.
 
 Real signals are not Gaussian: ten deviations are routine on one sensor and unheard of on the next. Each view keeps its
-highest peaks on either side, which fade, and its threshold rises with them. Arrays hold all views below, then above.
+highest peaks on either side, which fade, and its threshold rises with them. But peaks that stand far apart from the
+ordinary tail are a fault that recurs, so they stay abnormal. Arrays hold all views below, then above.
 """
 
 import math
@@ -9,20 +10,23 @@ from typing import Annotated
 
 from streamdetect.core.compiling.elementary import bits_of, exp, from_bits, log
 from streamdetect.core.compiling.jit import indices, kernel, routine
-from streamdetect.core.compiling.records import Floats, Floats32, Record
-from streamdetect.core.evidence.view_params import REFERENCE, VIEW_PARAMS, ViewParams
-from streamdetect.core.evidence.views import ALL_VIEWS, VALUE
-from streamdetect.core.expectation.gaussians import UNCLIPPED, Gaussians
-from streamdetect.core.units import DAY
+from streamdetect.core.compiling.records import Floats, Floats32, Record, Records
+from streamdetect.core.evidence.views import ALL_VIEWS, LAGGING, VALUE, ViewConfig, has
+from streamdetect.core.expectation.gaussians import Gaussians
+from streamdetect.core.params import (
+    CAUTION_FADING,
+    CAUTION_STEP,
+    KNEE,
+    LOWEST_PEAK,
+    MOST_CAUTION,
+    PEAK_FADING,
+    PEAKS,
+    REFERENCE,
+    TAIL_STEP,
+    UNCLIPPED,
+)
+from streamdetect.core.units import MINUTE
 from streamdetect.core.workspace import ChannelScore
-
-PEAKS = 6
-BLOCK = 32  # readings between reviews
-LOWEST_PEAK = 2.5
-FADING = 35 * DAY  # besides each view's fading by readings
-SCALE_STEP, LARGEST_SCALE = 0.06, 0.35  # times the logarithm of the number of channels
-SCALE_FADING = 1 - 1 / 10_000
-KNEE = 4.56  # the strength of a probability of 5e-6
 
 _SLOTS = 2 * ALL_VIEWS
 
@@ -32,10 +36,10 @@ class Calibration(Record):
     steepness: float  # of the value view below the knee
     sensitivity: Annotated[Floats32, _SLOTS]  # strength for each deviation; 0 for a view that is not in use
     highest: Annotated[Floats32, _SLOTS]  # in this block
-    rising: Annotated[
-        Floats32, _SLOTS
-    ]  # a peak is not kept until it has stopped growing, so it cannot raise its own threshold
-    peaks: Annotated[Floats32, _SLOTS * PEAKS]  # highest first, as the logarithm of their excess
+    rising: Annotated[Floats32, _SLOTS]  # a peak is kept once it is over, so it cannot raise its own threshold
+    novel: Annotated[Floats32, _SLOTS]  # the sensitivity with every peak counted, isolated or not
+    tail: Annotated[Floats32, _SLOTS]  # the highest peak that small steps lead up to
+    peaks: Annotated[Floats32, _SLOTS * PEAKS]  # highest first; like `tail`, the logarithm of their excess
 
 
 @kernel
@@ -50,6 +54,12 @@ def strength_of(calibration: Calibration, view: int, z: float) -> float:
     if view == VALUE:
         return float(max(strength, min(strength * calibration.steepness, calibration.knee)))
     return strength
+
+
+@kernel
+def novel_share(calibration: Calibration, view: int, z: float) -> float:
+    """The share of a strength that is left when the same has happened before."""
+    return float(calibration.novel[_slot(view, z)] / calibration.sensitivity[_slot(view, z)])
 
 
 @kernel
@@ -79,70 +89,89 @@ def note_peaks(calibration: Calibration, score: ChannelScore, first: int, end: i
 
 
 @routine
-def review_peaks(calibration: Calibration, views: int, elapsed: int) -> None:
+def review_peaks(
+    calibration: Calibration, configs: Records[ViewConfig], views: int, readings: int, elapsed: float
+) -> None:
     """End a block for the views in the set `views`."""
     for slot in range(_SLOTS):
         view = slot - ALL_VIEWS if slot >= ALL_VIEWS else slot
-        highest, rising, params = calibration.highest[slot], calibration.rising[slot], VIEW_PARAMS[view]
-        if not views >> view & 1:
+        highest, rising, config = calibration.highest[slot], calibration.rising[slot], configs[view]
+        if not has(views, view):
             continue
-        calibration.highest[slot], calibration.rising[slot] = 0.0, highest if highest > rising else 0.0
-        peak = log(rising / params.usual_peak) if highest <= rising and rising > params.usual_peak else 0.0
+        over = highest == 0 if has(LAGGING, view) else highest <= rising
+        calibration.highest[slot], calibration.rising[slot] = 0.0, 0.0 if over else max(highest, rising)
+        peak = log(rising / config.usual_peak) if over and rising > config.usual_peak else 0.0
         if peak > 0 or calibration.peaks[slot * PEAKS] > 0:
-            fade = elapsed / FADING + BLOCK / params.readings
+            fade = elapsed / PEAK_FADING + min(readings, elapsed / MINUTE) / config.readings
+            tail = max(calibration.tail[slot] - elapsed / PEAK_FADING, 0.0)
+            calibration.tail[slot] = peak if tail < peak < tail + TAIL_STEP else tail
             for place in range(slot * PEAKS, (slot + 1) * PEAKS):
                 faded = max(calibration.peaks[place] - fade, 0.0)
                 calibration.peaks[place], peak = max(faded, peak), min(faded, peak)
 
 
 @kernel
-def next_threshold_scale(threshold_scale: float, width: int, opened: bool) -> float:
+def next_caution(caution: float, width: int, notified: bool, readings: float) -> float:
     """The logarithm of a factor on all thresholds of a sensor's channels.
 
     Many channels take long to show their wild tails one by one, so each incident also makes all of them more cautious.
     """
-    if not opened:
-        return threshold_scale * SCALE_FADING
+    if not notified:
+        return caution * (1 - readings / CAUTION_FADING) if caution > 1e-9 else 0.0
     crowd = log(float(width))
-    return min(threshold_scale + SCALE_STEP * crowd, LARGEST_SCALE * crowd)
+    return min(caution + CAUTION_STEP * crowd, MOST_CAUTION * crowd)
 
 
 @routine
-def set_knee(calibration: Calibration, width: int, threshold_scale: float) -> None:
+def set_knee(calibration: Calibration, configs: Records[ViewConfig], width: int, caution: float) -> None:
     calibration.knee = math.sqrt(KNEE * KNEE + 2 * log(float(width)))
-    calibration.steepness = VIEW_PARAMS[VALUE].threshold / REFERENCE * exp(threshold_scale)
+    calibration.steepness = configs[VALUE].threshold / REFERENCE * exp(caution)
 
 
 @routine
 def set_sensitivities(
-    calibration: Calibration, gaussians: Gaussians, views: int, readings: int, threshold_scale: float
+    calibration: Calibration,
+    configs: Records[ViewConfig],
+    gaussians: Gaussians,
+    views: int,
+    readings: int,
+    independence: float,
+    caution: float,
 ) -> None:
+    """`independence` is the share of the readings that say something new."""
     for view in range(ALL_VIEWS):
-        if not views >> view & 1:
+        if not has(views, view):
             continue
-        params = VIEW_PARAMS[view]
-        age = gaussians.count[view] + UNCLIPPED if gaussians.count[view] else readings
-        plain = REFERENCE * age / (params.threshold * (age + params.youth))
+        config = configs[view]
+        age = independence * (gaussians.count[view] + UNCLIPPED if gaussians.count[view] else readings)
+        plain = REFERENCE * age / (config.threshold * (age + config.youth))
+        # A view with no peaks does not rest on tails, so it needs no caution.
+        plain *= exp(-caution) if caution and config.usual_peak < math.inf else 1.0
         for slot in range(view, _SLOTS, ALL_VIEWS):
-            excess = _excess(calibration, slot, params) if calibration.peaks[slot * PEAKS] > 0 else 0.0
-            calibration.sensitivity[slot] = (
-                plain * exp(-excess - threshold_scale) if excess + threshold_scale else plain
-            )
+            calibration.novel[slot] = calibration.sensitivity[slot] = plain
+            if calibration.peaks[slot * PEAKS] > 0:
+                excess = _excess(calibration, slot, config)
+                calibration.novel[slot] = plain * exp(-excess)
+                isolated = config.threshold / (config.isolation * config.usual_peak) * exp(-calibration.tail[slot])
+                calibration.sensitivity[slot] = max(calibration.novel[slot], plain * min(isolated, 1.0))
 
 
 @kernel
-def _excess(calibration: Calibration, slot: int, params: ViewParams) -> float:
+def _excess(calibration: Calibration, slot: int, config: ViewConfig) -> float:
     counted, others = math.inf, 0.0
     for place in range((slot + 1) * PEAKS - 1, slot * PEAKS, -1):
-        counted = min(calibration.peaks[place], counted + params.lead)
+        counted = min(calibration.peaks[place], counted + config.lead)
         others += counted
-    first = min(calibration.peaks[slot * PEAKS], counted + params.lead)
-    return float(params.first_weight * first + params.others_weight * others / (PEAKS - 1))
+    first = min(calibration.peaks[slot * PEAKS], counted + config.lead)
+    return float(config.first_weight * first + config.others_weight * others / (PEAKS - 1))
 
 
 @routine
-def forget_peaks(calibration: Calibration, view: int) -> None:
-    for slot in range(view, _SLOTS, ALL_VIEWS):
-        calibration.highest[slot] = calibration.rising[slot] = 0.0
-        for place in range(slot * PEAKS, (slot + 1) * PEAKS):
-            calibration.peaks[place] = 0.0
+def forget_peaks(calibration: Calibration, views: int, kept: bool) -> None:
+    """Those still rising, and with `kept` the others too."""
+    for slot in range(_SLOTS):
+        if has(views, slot % ALL_VIEWS):
+            calibration.highest[slot] = calibration.rising[slot] = 0.0
+            calibration.tail[slot] *= not kept
+            for place in range(slot * PEAKS, (slot + kept) * PEAKS):
+                calibration.peaks[place] = 0.0

@@ -9,63 +9,75 @@ from streamdetect.core.evidence.calibration import distance_for
 from streamdetect.core.evidence.views import (
     CHANGE,
     CONTEXT,
-    CONTEXT_MEAN,
-    COUNT,
+    COUNTS,
     DENSITY,
+    DRIFT,
+    DWELL,
     GAP,
-    LONG_COUNT,
-    LONG_SLOPE,
-    LONG_SPREAD,
+    LAGGING,
+    LEVELS,
     MEAN,
     RELATION,
-    SLOPE,
-    SPREAD,
+    SINGLES,
+    SLOPES,
+    SPREADS,
+    STOPPED,
     VALUE,
+    has,
+    kind_of,
 )
+from streamdetect.core.expectation.contest import FLAT
 from streamdetect.core.expectation.model import Model
+from streamdetect.core.incidents.lifecycle import COLLECTIVE
+from streamdetect.core.params import FAR_SIDE, RESIDUAL_CLIP, TINY
+from streamdetect.core.units import SECOND
 from streamdetect.core.workspace import ChannelScore
 
-FAR = 5.0  # deviations
 
-_SPREADS = 1 << SPREAD | 1 << LONG_SPREAD
-_SLOPES = 1 << SLOPE | 1 << LONG_SLOPE
-_COUNTS = 1 << COUNT | 1 << LONG_COUNT
+@kernel
+def kind_seen(score: ChannelScore, view: int) -> int:
+    """A shift from an expectation that has no context is not contextual."""
+    return COLLECTIVE if has(LAGGING, view) and score.context == FLAT and not score.explained else kind_of(view)
 
 
 @routine
 def seen_and_usual(model: Model, score: ChannelScore, view: int) -> tuple[float, float]:
     """As two modelled levels. A spread or a slope is laid out from the short window's mean."""
     value, middle = score.feature[VALUE], score.feature[MEAN]
+    feature, centre = score.feature[view], model.gaussians.centre[view]
+    if has(LEVELS, view):
+        return feature, centre
+    if has(SPREADS, view):
+        return middle + math.copysign(feature * feature - centre * centre, score.excursion), middle
+    if has(SLOPES, view):
+        return middle + feature - centre, middle
+    if has(LAGGING, view):  # an average of clipped residuals understates a large departure
+        large = score.residual * feature > 0 and abs(score.residual) > RESIDUAL_CLIP
+        return score.level + score.spread * (score.residual if large else feature), score.level
+    if view in (CONTEXT, STOPPED):
+        return score.level + score.spread * score.residual, score.level
+    if view == CHANGE:
+        return value, value - feature + centre
+    if view == DRIFT:
+        return middle, middle - feature
     if view == GAP:
         return value, float(model.reservoir.points[score.nearest])
-    if view == RELATION:
-        return value, value - score.misfit
-    view = VALUE if view >= DENSITY else view
-    feature, centre = score.feature[view], model.gaussians.centre[view]
-    if view <= CONTEXT_MEAN:
-        seen = score.clipped if view == CONTEXT_MEAN else value
-        return seen, seen - feature + centre
-    if 1 << view & _SPREADS:
-        return middle + math.copysign(feature * feature - centre * centre, score.excursion), middle
-    return (middle + feature - centre, middle) if 1 << view & _SLOPES else (feature, centre)
+    return value, value - score.misfit if view == RELATION else float(model.gaussians.centre[VALUE])
 
 
 @routine
 def is_unwanted(model: Model, score: ChannelScore, channel_config: ChannelConfig, view: int) -> bool:
     """Whether the departure is in a direction that does not matter, or too small to."""
-    if 1 << view & _COUNTS:
+    if has(COUNTS, view):
         return False
-    if (
-        channel_config.direction
-        and 1 << view & (1 << CHANGE | _SPREADS | _SLOPES)
-        and _is_rebound(model, score, channel_config.direction)
-    ):
+    direction = channel_config.direction
+    if direction and has(1 << CHANGE | SPREADS | SLOPES, view) and _is_rebound(model, score, direction):
         return True
     seen, usual = seen_and_usual(model, score, view)
     seen = restore(model.origin + seen, channel_config.exponent)
     usual = restore(model.origin + usual, channel_config.exponent)
     least = max(channel_config.min_deviation, channel_config.min_fraction * abs(usual))
-    return bool(channel_config.direction * (seen - usual) < 0 or abs(seen - usual) < least)
+    return bool(direction * (seen - usual) < 0 or abs(seen - usual) < least)
 
 
 @kernel
@@ -73,31 +85,43 @@ def _is_rebound(model: Model, score: ChannelScore, direction: float) -> bool:
     """Whether the channel has lately gone far the way that does not matter. Its return then does not either."""
     up, down = score.highest - model.gaussians.centre[VALUE], model.gaussians.centre[VALUE] - score.lowest
     wanted, other = (up, down) if direction > 0 else (down, up)
-    return bool(other > max(wanted, FAR * score.deviation[VALUE]))
+    return bool(other > max(wanted, FAR_SIDE * score.deviation[VALUE]))
 
 
 @routine
 def set_band(model: Model, score: ChannelScore, channel_config: ChannelConfig, limit: float) -> None:
     """The values that the score's view would accept if it is abnormal and judges single values; else the narrowest."""
     view, abnormal = score.view_index, score.strength >= limit
-    if not (abnormal and (view <= CONTEXT_MEAN or DENSITY <= view <= RELATION)):
+    if score.explained or (score.z[CONTEXT] != 0 and abnormal and has(LAGGING | 1 << STOPPED, view)):
+        view = CONTEXT
+    elif not (abnormal and has(SINGLES, view)):
         view, narrowest = VALUE, math.inf
-        for each in range(CONTEXT + 1):
+        for each in (VALUE, CHANGE, CONTEXT):
             width = _reach(model, score, each, 1.0, limit) + _reach(model, score, each, -1.0, limit)
             # The forecast follows a lasting fault, so it is no guide to what was expected in one.
             if width < narrowest and (each == VALUE or score.z[each] != 0) and not (abnormal and each == CHANGE):
                 view, narrowest = each, width
-    usual = model.origin + seen_and_usual(model, score, CONTEXT if view == CONTEXT_MEAN else view)[1]
-    score.expected = restore(usual, channel_config.exponent)
+    usual, exponent = model.origin + seen_and_usual(model, score, view)[1], channel_config.exponent
+    below, above = _reach(model, score, view, -1.0, limit), _reach(model, score, view, 1.0, limit)
+    score.expected = restore(usual, exponent)
     least = max(channel_config.min_deviation, channel_config.min_fraction * abs(score.expected))
-    score.low = min(
-        restore(usual - _reach(model, score, view, -1.0, limit), channel_config.exponent), score.expected - least
-    )
-    score.high = max(
-        restore(usual + _reach(model, score, view, 1.0, limit), channel_config.exponent), score.expected + least
-    )
-    if math.isinf(_reach(model, score, view, 1.0, limit)):  # no view of single values is in use
+    score.low = min(restore(usual - below, exponent), score.expected - least)
+    score.high = max(restore(usual + above, exponent), score.expected + least)
+    if math.isinf(above):  # no view of single values is in use
         score.low = score.high = math.nan
+    elif channel_config.turn:
+        _turn_band(score, channel_config.turn, -channel_config.turn / 2 * (model.resolution.lowest < 0))
+    elif model.resolution.lowest >= 0 and exponent:
+        score.expected, score.low, score.high = max(score.expected, 0.0), max(score.low, 0.0), max(score.high, 0.0)
+
+
+@kernel
+def _turn_band(score: ChannelScore, turn: float, start: float) -> None:
+    """Into the one turn from `start`. A band that passes its end has a `low` above its `high`."""
+    whole = score.high - score.low >= turn
+    score.expected = start + (score.expected - start) % turn % turn  # a tiny negative number rounds up to `turn`
+    score.low = start if whole else start + (score.low - start) % turn
+    score.high = start + turn if whole else start + (score.high - start) % turn
 
 
 @kernel
@@ -105,13 +129,20 @@ def _reach(model: Model, score: ChannelScore, view: int, side: float, limit: flo
     if view == RELATION:
         return float(score.leeway * limit)
     unit = model.reservoir.radius if view == GAP else score.deviation[VALUE if view == DENSITY else view]
-    return float(unit * distance_for(model.calibration, view, 1.0 if view == GAP else side, limit))
+    unit *= score.spread if view == CONTEXT else 1.0
+    distance = distance_for(model.calibration, view, 1.0 if view == GAP else side, limit)
+    return float(unit * distance) if unit > 1e6 * TINY or math.isinf(distance) else 0.0
 
 
 @kernel
 def feature_in_units(model: Model, feature: float, channel_config: ChannelConfig, view: int) -> float:
-    """Levels are restored. Differences and spreads stay as they are modelled, which a transform changes."""
-    if 1 << view & _SPREADS:
+    """Levels are restored, and times are seconds. Differences and spreads stay as they are modelled."""
+    if has(SPREADS, view):
         return feature * feature
-    is_level = view == VALUE or (MEAN <= view < DENSITY and not 1 << view & (_SLOPES | _COUNTS))
-    return restore(model.origin + feature, channel_config.exponent) if is_level else feature
+    if view in (DWELL, STOPPED):
+        return feature / SECOND
+    if not has(LEVELS, view):
+        return feature
+    level, turn = restore(model.origin + feature, channel_config.exponent), channel_config.turn
+    start = -turn / 2 * (model.resolution.lowest < 0)
+    return start + (level - start) % turn if turn else level

@@ -12,29 +12,34 @@ from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Record, Records
 from streamdetect.core.compiling.slicing import part
 from streamdetect.core.config import SensorConfig
-from streamdetect.core.evidence.calibration import BLOCK, note_peaks, review_peaks, set_sensitivities, strength_of
-from streamdetect.core.evidence.views import AGREEMENT, ALL_VIEWS, CHANGE, RELATION, VALUE
+from streamdetect.core.evidence.calibration import note_peaks, review_peaks, set_sensitivities, strength_of
+from streamdetect.core.evidence.views import AGREEMENT, CHANGE, JOINT, JOINTS, RELATION, VALUE, ViewConfig
 from streamdetect.core.expectation.gaussians import learn_features, standardise
+from streamdetect.core.expectation.history import History, advance, in_readings, take_review
 from streamdetect.core.expectation.model import Model
+from streamdetect.core.params import (
+    BLOCK,
+    COVARIANCE_WARM_UP,
+    FARTHEST_STANDARDISED,
+    JOINT_CLIP,
+    JOINT_INDEPENDENCE,
+    JOINT_SKEW,
+    LEAST_INNOVATION,
+    LEAST_JOINT_DEVIATION,
+    SURPRISE_RATE,
+    SURPRISE_TAIL,
+    SUSPECTS,
+    WILDEST,
+)
 from streamdetect.core.statistics.covariance import learn_covariance, mahalanobis, precision_times
 from streamdetect.core.statistics.welford import learning_rate
+from streamdetect.core.units import MINUTE
 from streamdetect.core.workspace import ChannelScore
-
-TAIL = 8.0  # degrees of freedom
-SURPRISE_RATE = 0.35
-JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would otherwise widen their Gaussians
-LEAST_DEVIATION = 0.01
-LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
-WILDEST = 4.0  # standardised values, and the distance for each channel, when the covariance is learned
-FARTHEST_STANDARDISED = 30.0
-SKEW = 1.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
-SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
-COVARIANCE_WARM_UP = 32  # readings, and two more for each channel, before the covariance is of use
 
 
 class Joint(Record):
     count: int
-    reviewed: int
+    history: History
     surprise: float
 
 
@@ -45,8 +50,8 @@ def _takes_part(score: ChannelScore, view: int) -> bool:
 
 @kernel
 def _surprise(score: ChannelScore) -> float:
-    z = score.z[CHANGE] if _takes_part(score, AGREEMENT) and not score.unwanted else 0.0
-    return TAIL * log(1 + z * z / TAIL)
+    z = score.z[CHANGE] if _takes_part(score, AGREEMENT) else 0.0
+    return SURPRISE_TAIL * log(1 + z * z / SURPRISE_TAIL)
 
 
 @kernel
@@ -78,8 +83,8 @@ def score_joint(
         total, changes = total + _surprise(scores[c]), changes + _takes_part(scores[c], AGREEMENT)
     if changes > 1:
         score.feature[AGREEMENT] = math.sqrt(joint.surprise + SURPRISE_RATE * (total / changes - joint.surprise))
-    score.deviation[RELATION] = score.deviation[AGREEMENT] = LEAST_DEVIATION
-    standardise(model.gaussians, score, RELATION, ALL_VIEWS, 2 * BLOCK)
+    score.deviation[RELATION] = score.deviation[AGREEMENT] = LEAST_JOINT_DEVIATION
+    standardise(model.gaussians, score, JOINT[0], JOINT[1], 2 * BLOCK)
     score.z[RELATION], score.z[AGREEMENT] = max(score.z[RELATION], 0.0), max(score.z[AGREEMENT], 0.0)
     relation = strength_of(model.calibration, RELATION, score.z[RELATION])
     agreement = strength_of(model.calibration, AGREEMENT, score.z[AGREEMENT])
@@ -87,15 +92,16 @@ def score_joint(
 
 
 @routine
-def share_out(scores: Records[ChannelScore], view: int) -> float:
-    """Weigh each channel by its part in the view, and return the share of those whose departure is wanted."""
-    wanted, total = 0.0, 0.0
+def share_out(scores: Records[ChannelScore], view: int) -> tuple[int, float]:
+    """Weigh each channel by its part in the view. Returns the heaviest, and the share of the wanted departures."""
+    heaviest, most, wanted, total = 0, -1.0, 0.0, 0.0
     for c in range(len(scores)):
         score = scores[c]
         share = score.weight if view == RELATION else _surprise(score)
+        heaviest, most = (c, share) if share > most and _takes_part(score, view) else (heaviest, most)
         score.weight = 0.0 if score.unwanted else share
         wanted, total = wanted + score.weight, total + share
-    return wanted / total if total > 0 else 0.0
+    return heaviest, wanted / total if total > 0 else 0.0
 
 
 @routine
@@ -129,26 +135,39 @@ def learn_joint(
     factors: Floats,
     sensor_config: SensorConfig,
     frozen: bool,
+    time: int,
     scratch: Floats,
 ) -> None:
-    width, score = len(scores), scores[0]
-    note_peaks(model.calibration, score, RELATION, ALL_VIEWS)
+    width, score, memory = len(scores), scores[0], in_readings(joint.history, sensor_config.memory)
+    advance(joint.history, time)
+    note_peaks(model.calibration, score, JOINT[0], JOINT[1])
     if not math.isnan(score.feature[AGREEMENT]):
         joint.surprise = score.feature[AGREEMENT] ** 2
     if frozen:
         return
     if _lay_out(scores, scratch, WILDEST) > 1:
         shrink = WILDEST / score.feature[RELATION] if score.feature[RELATION] > WILDEST else 1.0
-        rate = learning_rate(joint.count + 1, sensor_config.memory) * shrink * shrink
+        rate = learning_rate(joint.count + 1, memory) * shrink * shrink
         learn_covariance(factors, part(scratch, 0, width), part(scratch, width, width), rate)
         joint.count += 1
-    learn_features(model.gaussians, score, RELATION, ALL_VIEWS, sensor_config.memory, JOINT_CLIP)
+    learn_features(model.gaussians, score, JOINT[0], JOINT[1], memory, JOINT_CLIP)
 
 
 @routine
-def review_joint(joint: Joint, model: Model, width: int, in_incident: bool, time: int) -> None:
-    views = 1 << RELATION | 1 << AGREEMENT
-    review_peaks(model.calibration, views, max(time - joint.reviewed, 0))
-    joint.reviewed = time
-    if not in_incident:
-        set_sensitivities(model.calibration, model.gaussians, views, 1, SKEW / width)
+def review_joint(joint: Joint, model: Model, configs: Records[ViewConfig], width: int, in_episode: bool) -> None:
+    readings, elapsed = take_review(joint.history)
+    if not in_episode:
+        review_peaks(model.calibration, configs, JOINTS, readings, elapsed)
+        independence = clip(joint.history.spacing / MINUTE, JOINT_INDEPENDENCE, 1.0)
+        set_sensitivities(model.calibration, configs, model.gaussians, JOINTS, 1, independence, JOINT_SKEW / width)
+
+
+@routine
+def correlations(factors: Floats, channel: int, found: Floats) -> None:
+    """Of one channel with each: a row of L D L', since the values are standardised."""
+    width = len(found)
+    for other in range(width):
+        found[other] = 0.0
+        for j in range(min(channel, other) + 1):
+            row = part(factors, j * width, width)
+            found[other] += row[j] * (row[channel] if channel > j else 1.0) * (row[other] if other > j else 1.0)

@@ -8,7 +8,7 @@ from typing import Annotated
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Below, Floats, Floats32, Int32, Record
 from streamdetect.core.params import COARSEST_SAMPLE, CYCLE_SAMPLES, LEAST_CORRELATION, NEARLY_BEST
-from streamdetect.core.units import DAY, WEEK, Count, Time
+from streamdetect.core.units import DAY, Count, Time
 
 LAGS = 2 * CYCLE_SAMPLES // 3
 SHORTEST_LAG = 1.5  # a cycle takes two samples, and is measured to half of one
@@ -49,8 +49,8 @@ def find_cycle(search: CycleSearch, time: int, scratch: Floats) -> int:
     for index in range(CYCLE_SAMPLES // 2):
         search.samples[index] = (search.samples[2 * index] + search.samples[2 * index + 1]) / 2
     search.filled, search.halvings = (CYCLE_SAMPLES // 2, search.halvings + 1) if readings < COARSEST_SAMPLE else (0, 0)
-    weeks = max((period + WEEK // 2) // WEEK, 1)
-    return 0 if abs(period - DAY) < DAY // 20 or abs(period - weeks * WEEK) < weeks * DAY // 3 else period
+    days = max((period + DAY // 2) // DAY, 1)
+    return 0 if abs(period - days * DAY) < min(days, 7) * DAY // 20 else period
 
 
 @routine

@@ -5,10 +5,7 @@ import math
 from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Record
-
-LEVEL_RATE = 0.15
-MAX_PULL = 4.0  # deviations by which one value may pull the level
-SHIFTED_AFTER = 6  # values in a row that are out of reach on one side
+from streamdetect.core.params import LEVEL_RATE, MAX_PULL, SHIFTED_AFTER
 
 
 class Forecast(Record):

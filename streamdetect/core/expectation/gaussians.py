@@ -7,11 +7,9 @@ from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import indices, kernel
 from streamdetect.core.compiling.records import Floats, Record
 from streamdetect.core.evidence.views import ALL_VIEWS
+from streamdetect.core.params import FARTHEST, UNCLIPPED
 from streamdetect.core.statistics.welford import learning_rate, welford
 from streamdetect.core.workspace import ChannelScore
-
-UNCLIPPED = 16  # samples; a variance from fewer is no guide
-FARTHEST = 1e6
 
 
 class Gaussians(Record):

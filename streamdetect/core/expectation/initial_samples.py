@@ -1,25 +1,30 @@
 """A channel's first values, which give it a centre and a scale that a glitch among them cannot spoil."""
 
-from streamdetect.core.compiling.elementary import clip
-from streamdetect.core.compiling.jit import routine
-from streamdetect.core.compiling.records import Floats
-from streamdetect.core.statistics.welford import welford
+import math
 
-INITIAL_SAMPLES = 16  # values
-TRIMMED = 2  # at each end
+from streamdetect.core.compiling.elementary import clip
+from streamdetect.core.compiling.jit import kernel, routine
+from streamdetect.core.compiling.records import Floats
+from streamdetect.core.params import CODE_DISTANCE, CODE_SIZE, INITIAL_SAMPLES, TRIMMED
+from streamdetect.core.statistics.sorting import sort_pairs
+from streamdetect.core.statistics.welford import welford
 
 
 @routine
 def centre_and_variance(values: Floats) -> tuple[float, float]:
     """The median, and the variance with the outermost values moved inwards. `values` ends up sorted."""
-    for index in range(1, INITIAL_SAMPLES):
-        value, place = values[index], index
-        while place > 0 and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
-    centre, mean, variance = values[INITIAL_SAMPLES // 2], 0.0, 0.0
+    sort_pairs(values, values)
+    centre, mean, variance, reach = values[INITIAL_SAMPLES // 2], 0.0, 0.0, math.inf
+    for index in range(INITIAL_SAMPLES // 2):
+        half = values[index + INITIAL_SAMPLES // 2] - values[index]
+        reach = min(reach, CODE_DISTANCE * half) if half > 0 else reach
     for index in range(INITIAL_SAMPLES):
         inside = clip(values[index], values[TRIMMED], values[INITIAL_SAMPLES - 1 - TRIMMED]) - centre
-        mean, variance = welford(mean, variance, inside - mean, 1 / (index + 1))
+        mean, variance = welford(mean, variance, (inside if abs(inside) <= reach else 0.0) - mean, 1 / (index + 1))
     return centre, variance
+
+
+@kernel
+def is_code(before: float, constant: bool, value: float) -> bool:
+    """Whether all values up to this one were an error code, such as the 65535 of a sensor that is starting."""
+    return constant and abs(before) > CODE_SIZE * abs(value)

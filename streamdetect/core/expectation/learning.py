@@ -2,62 +2,79 @@
 
 import math
 
+from streamdetect.core.compiling.clearing import clear
+from streamdetect.core.compiling.elementary import wrap
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats
 from streamdetect.core.config import AUTO, ChannelConfig, SensorConfig
-from streamdetect.core.evidence.calibration import (
-    BLOCK,
-    forget_peaks,
-    note_peaks,
-    review_peaks,
-    set_knee,
-    set_sensitivities,
-)
+from streamdetect.core.evidence.calibration import note_peaks
+from streamdetect.core.evidence.drift import add_to_day
+from streamdetect.core.evidence.dwell import learn_stop, stay
 from streamdetect.core.evidence.views import (
-    ALL_FEATURES,
     CHANGE,
-    CONTEXT,
-    CONTEXT_MEAN,
-    DENSITY,
+    DIRECT,
+    FAST,
     MEAN,
-    RELATION,
+    OPTIONAL,
+    SCALES,
+    SLOW,
     SPREAD,
     VALUE,
+    has,
 )
+from streamdetect.core.expectation.contest import BY_CURVE, BY_MODE, FIRST_SEASON, withdraw
+from streamdetect.core.expectation.contexts import learn_seasons, learn_signals, test_contexts
 from streamdetect.core.expectation.cycle import find_cycle, sample
-from streamdetect.core.expectation.forecast import SHIFTED_AFTER, follow
-from streamdetect.core.expectation.gaussians import UNCLIPPED, learn_features
-from streamdetect.core.expectation.initial_samples import INITIAL_SAMPLES, centre_and_variance
+from streamdetect.core.expectation.forecast import follow
+from streamdetect.core.expectation.gaussians import learn_features
+from streamdetect.core.expectation.history import advance, has_lasted, take_tick
+from streamdetect.core.expectation.initial_samples import centre_and_variance
 from streamdetect.core.expectation.model import Model
-from streamdetect.core.expectation.novelty import age_reservoir, remember, set_bandwidth
-from streamdetect.core.expectation.resolution import learn_resolution, least_deviation
-from streamdetect.core.expectation.seasons import CYCLIC, forget_season, learn_seasons, review_seasons
-from streamdetect.core.state import Sensor, is_troubled
+from streamdetect.core.expectation.modes import enter, nearest_mode
+from streamdetect.core.expectation.novelty import remember
+from streamdetect.core.expectation.resolution import learn_resolution
+from streamdetect.core.expectation.restarting import restart_residuals, set_reference
+from streamdetect.core.expectation.seasons import CYCLIC, forget_season
+from streamdetect.core.params import (
+    CALM,
+    DRIFTING,
+    EPISODE_WEIGHT,
+    FIRST_DAYS,
+    FIRST_WEEKS,
+    INITIAL_SAMPLES,
+    LEARNING_CLIP,
+    LONG_WINDOW,
+    MODE_REACH,
+    MODES,
+    NEAR_CYCLE,
+    REFERENCE_LOST_AFTER,
+    SAME_CYCLE,
+    SHIFT_CLIP,
+    SHIFT_MEMORY,
+    SHIFTED_AFTER,
+    UNCLIPPED,
+)
 from streamdetect.core.statistics.welford import learning_rate
 from streamdetect.core.statistics.window import load, push
 from streamdetect.core.workspace import ChannelScore
 
-LEARNING_CLIP = 3.4  # deviations
-INCIDENT_WEIGHT = 0.25  # of a value in the reservoir
-YOUNG_RADIUS = 6.0  # deviations, over the number of values: a few values leave wide gaps by chance
-SAME_CYCLE, NEAR_CYCLE = 0.0005, 0.02  # shares of its length
-CALM = 2.0  # deviations
-_CHANNEL_VIEWS = (1 << RELATION) - 1
+# How the model stands to a pane: it is healthy or part of a habit, it is suspect, or it is part of a lasting fault.
+HEALTHY, HABITUAL, SUSPECT, FAULTY = range(4)
 
 
 @routine
-def take_initial_sample(model: Model, value: float, sensor_config: SensorConfig, time: int) -> None:
+def take_initial_sample(model: Model, value: float, sensor_config: SensorConfig, turn: float, time: int) -> None:
     """Take one of the channel's first values."""
-    learn_resolution(model.resolution, value, model.count == 0)
-    model.initial_samples[model.count] = value
-    model.count, model.reviewed, model.calm = model.count + 1, time, time
-    if model.count == INITIAL_SAMPLES:
+    count, first = model.history.count, model.initial_samples[0]
+    learn_resolution(model.resolution, value, count == 0, True)
+    model.initial_samples[count], model.calm = first + wrap(value - first, turn) if turn and count else value, time
+    advance(model.history, time)
+    if count + 1 == INITIAL_SAMPLES:
         model.origin, variance = centre_and_variance(model.initial_samples)
         model.gaussians.variance[VALUE] = model.forecast.variance = min(variance, 1e60)
-        model.gaussians.count[VALUE] = (
-            INITIAL_SAMPLES / 4
-        )  # trimming makes it too small, so it should soon be outweighed
+        model.gaussians.count[VALUE] = INITIAL_SAMPLES / 4  # trimming makes it too small, so it should soon give way
         model.seasons.period = max(sensor_config.cycle, 0)
+        restart_residuals(model)
 
 
 @kernel
@@ -66,35 +83,96 @@ def learn_pane(
     score: ChannelScore,
     panes: Floats,
     sensor_config: SensorConfig,
-    features: int,
-    in_incident: bool,
-    frozen: bool,
+    channel_config: ChannelConfig,
+    standing: int,
+    frozen: int,
     time: int,
     scratch: Floats,
 ) -> None:
-    """While the baseline is `frozen`, in a lasting incident, the Gaussians learn nothing."""
-    pane, value, centre = load(score.pane, 0), score.feature[VALUE], model.gaussians.centre[VALUE]
-    note_peaks(model.calibration, score, 0, features)
-    note_peaks(model.calibration, score, DENSITY, RELATION)
-    if not frozen:
-        for view in range(CONTEXT + 1):  # young Gaussians clip nothing themselves
-            score.feature[view] -= (value - score.clipped) * (model.gaussians.count[view] < UNCLIPPED)
-        learn_features(model.gaussians, score, 0, features, sensor_config.memory, LEARNING_CLIP)
-    if not math.isnan(score.feature[CONTEXT_MEAN]):
-        model.residual = score.feature[CONTEXT_MEAN]
-    push(model.window, panes, pane)
-    follow(
-        model.forecast, value, score.floor, learning_rate(model.count - INITIAL_SAMPLES * 3 / 4, sensor_config.memory)
-    )
-    remember(model.reservoir, value, INCIDENT_WEIGHT if in_incident else 1.0, score.gap, score.nearest, scratch)
-    learn_seasons(model.seasons, (score.bins[0], score.bins[1], score.bins[2]), score.clipped, centre)
-    learn_resolution(model.resolution, score.modelled, False)
-    if sensor_config.cycle == AUTO and sample(model.search, score.clipped, time):
+    """The `frozen` views learn nothing. Recovery is judged by the model from before a fault."""
+    value, features, faulty = score.feature[VALUE], channel_config.features, standing == FAULTY
+    if standing != HABITUAL:  # a habit must not raise the thresholds for the rest of the day
+        note_peaks(model.calibration, score, 0, features)
+        note_peaks(model.calibration, score, DIRECT[0], DIRECT[1])
+    for scale in range(len(SCALES) if not math.isnan(score.residual) else 0):
+        model.shifts[scale] = score.feature[SCALES[scale]]
+    advance(model.history, time)
+    elapsed = take_tick(model.history)
+    if elapsed:
+        _tick(model, score, channel_config, standing, elapsed, scratch)
+    learn_seasons(model, score, channel_config.turn, faulty)
+    if frozen or model.gaussians.count[CHANGE] < UNCLIPPED:
+        _hold_back(model, score, frozen, features)
+    learn_features(model.gaussians, score, FAST[0], FAST[1], model.memory, LEARNING_CLIP)
+    learn_features(model.gaussians, score, SLOW[0], SLOW[1], SHIFT_MEMORY * model.memory, SHIFT_CLIP)
+    if features > OPTIONAL[0]:
+        learn_features(model.gaussians, score, OPTIONAL[0], OPTIONAL[1], model.memory, LEARNING_CLIP)
+    push(model.window, panes, load(score.pane, 0))
+    rate = learning_rate(model.history.count - INITIAL_SAMPLES * 3 / 4, model.memory)
+    follow(model.forecast, value + score.turns, score.floor, rate)
+    # A state that takes up much of the time does become a mode, and a young sensor has yet to show its modes.
+    weight = EPISODE_WEIGHT if standing >= SUSPECT and model.history.age > FIRST_DAYS else 1.0
+    remember(model.reservoir, value, weight, score.gap, score.nearest, scratch)
+    mode, distance = nearest_mode(model.modes, value, (1 << MODES) - 1)
+    if distance < MODE_REACH:
+        enter(model.modes, mode)
+    stay(model.dwell, score.state, score.elapsed)
+    learn_stop(model.stop, score.due, score.nothing, score.elapsed)
+    learn_resolution(model.resolution, score.modelled, False, standing < SUSPECT)
+    if sensor_config.cycle == AUTO and not faulty and sample(model.search, score.clipped, time):
         _consider_cycle(model, time, scratch)
-    if max(abs(score.z[MEAN]), abs(score.z[CONTEXT_MEAN]), score.z[SPREAD]) < CALM:
+    if max(abs(score.z[MEAN]), abs(score.z[SCALES[0]]), score.z[SPREAD]) < CALM:
         model.calm = time
-    model.switching = sensor_config.panes + SHIFTED_AFTER if score.switched else max(model.switching - 1, 0)
-    model.count += 1
+    settling = (1 + LONG_WINDOW) * sensor_config.panes + SHIFTED_AFTER
+    model.unsettled = settling if score.unsettling else max(model.unsettled - 1, 0)
+    model.warm = has_lasted(sensor_config.warm_up, model.history.count, model.history.age)
+
+
+@routine
+def _hold_back(model: Model, score: ChannelScore, frozen: int, features: int) -> None:
+    """Young Gaussians clip nothing themselves."""
+    excess = score.feature[VALUE] - score.clipped
+    for view in (VALUE, CHANGE):
+        score.feature[view] -= excess * (model.gaussians.count[view] < UNCLIPPED)
+    for view in range(features):
+        score.feature[view] = math.nan if has(frozen, view) else score.feature[view]
+
+
+@routine
+def _tick(
+    model: Model, score: ChannelScore, channel_config: ChannelConfig, standing: int, elapsed: float, scratch: Floats
+) -> None:
+    """The work for which a sample of the readings is enough."""
+    model.unreferenced = 0.0 if score.referred else model.unreferenced + elapsed
+    signals = score.signals * score.referred
+    if signals != model.referenced and (score.referred or model.unreferenced > REFERENCE_LOST_AFTER):
+        if standing < SUSPECT:
+            set_reference(model, signals)
+        return
+    if standing != FAULTY or model.history.age < FIRST_WEEKS:
+        test_contexts(model, score, channel_config.turn, elapsed)
+    level = _daily_level(model, score) if standing < SUSPECT or abs(model.drift.distance) > DRIFTING else math.nan
+    add_to_day(model.drift, level, score.spread, elapsed, scratch)
+    if score.signals and standing != FAULTY:
+        learn_signals(model, score, channel_config.turn, scratch)
+
+
+@kernel
+def _daily_level(model: Model, score: ChannelScore) -> float:
+    """A level that does not depend on how hard the machine was worked that day."""
+    winner, modes = model.contest.winner, model.modes
+    basis = BY_CURVE if model.referenced else winner if winner in (BY_CURVE, BY_MODE) else 0
+    if basis != model.basis:
+        model.basis = basis
+        clear(model.drift)
+    if basis == BY_CURVE:
+        known = score.explained or score.context == BY_CURVE
+        miss = score.scale * score.remainder if score.explained else score.clipped - score.level
+        return model.curves.absorbed + miss if known else math.nan
+    for mode in range(MODES if basis == BY_MODE else 0):
+        if has(modes.trusted, mode) and modes.level[mode] > modes.level[score.nearest_mode]:
+            return math.nan
+    return score.clipped if basis != BY_MODE or score.mode >= 0 else math.nan
 
 
 @routine
@@ -103,61 +181,7 @@ def _consider_cycle(model: Model, time: int, scratch: Floats) -> None:
     longer, period = model.search.halvings > 0, find_cycle(model.search, time, scratch)
     difference = abs(period - model.seasons.period)
     closer = longer and SAME_CYCLE * period < difference < NEAR_CYCLE * period
-    if period and difference and (closer or not model.seasons.trusted >> CYCLIC & 1):
+    if period and difference and (closer or model.contest.winner != FIRST_SEASON + CYCLIC):
         model.seasons.period = period
         forget_season(model.seasons, CYCLIC)
-
-
-@kernel
-def is_due_for_review(model: Model) -> bool:
-    return bool(model.count % BLOCK == 0 or model.count == INITIAL_SAMPLES)
-
-
-@routine
-def review(
-    model: Model, sensor_config: SensorConfig, channel_config: ChannelConfig, sensor: Sensor, time: int, scratch: Floats
-) -> None:
-    """The slow work, once in a block. Thresholds stay as they are through an incident, or it would end itself."""
-    elapsed, model.reviewed = max(time - model.reviewed, 0), time
-    floor = least_deviation(model.resolution, model.resolution.last, model.origin)
-    deviation = max(math.sqrt(model.gaussians.variance[VALUE]), floor)
-    age_reservoir(
-        model.reservoir, BLOCK / sensor_config.memory, deviation, max(floor, YOUNG_RADIUS * deviation / model.count)
-    )
-    set_bandwidth(model.reservoir, channel_config, sensor_config.epanechnikov, deviation, model.count // BLOCK, scratch)
-    if review_seasons(model.seasons, elapsed):
-        restart(model, CONTEXT, MEAN)
-    review_peaks(model.calibration, channel_config.views & _CHANNEL_VIEWS, elapsed)
-    if not is_troubled(sensor, time) or model.count <= sensor_config.warm_up:
-        set_knee(model.calibration, sensor.width, sensor.threshold_scale)
-        set_sensitivities(
-            model.calibration,
-            model.gaussians,
-            channel_config.views & _CHANNEL_VIEWS,
-            model.count,
-            sensor.threshold_scale,
-        )
-
-
-@routine
-def adopt(model: Model, score: ChannelScore) -> None:
-    """Accept a lasting change: the value moves to the long window's, and the other features are learned afresh."""
-    recent = load(model.window.past, 0)
-    if recent.size == 0:
-        return
-    model.gaussians.centre[VALUE] = recent.mean
-    model.gaussians.variance[VALUE] = max(model.gaussians.variance[VALUE], recent.squares / recent.size)
-    forget_peaks(model.calibration, VALUE)
-    restart(model, CHANGE, ALL_FEATURES)
-    for season in range(CYCLIC + 1):
-        if model.seasons.trusted >> season & 1 and abs(score.z[CONTEXT_MEAN]) > LEARNING_CLIP:
-            forget_season(model.seasons, season)
-
-
-@routine
-def restart(model: Model, first: int, end: int) -> None:
-    """Have these views learn afresh."""
-    model.residual = 0.0 if first <= CONTEXT_MEAN else model.residual
-    for view in range(first, end):
-        model.gaussians.count[view] = model.gaussians.centre[view] = model.gaussians.variance[view] = 0.0
-        forget_peaks(model.calibration, view)
+        withdraw(model.contest, FIRST_SEASON + CYCLIC)

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from streamdetect.core.compiling.elementary import clip, exp
+from streamdetect.core.compiling.elementary import exp
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Floats32, Record
 from streamdetect.core.compiling.slicing import part
@@ -12,9 +12,6 @@ from streamdetect.core.params import (
     BANDWIDTH_RULE,
     FINEST_RADIUS,
     LIGHTEST_POINT,
-    MODE_READINGS,
-    MODE_SHARE,
-    MODE_VALLEY,
     NARROWEST_TRIAL,
     NARROWING,
     RESERVOIR_MEMORY,
@@ -108,15 +105,3 @@ def set_bandwidth(
             best, reservoir.stretch = (likelihood, trial / rule) if likelihood > best else (best, reservoir.stretch)
             trial *= TRIAL_STEP
     reservoir.bandwidth = channel_config.bandwidth if channel_config.bandwidth else reservoir.stretch * rule
-
-
-@routine
-def is_another_mode(reservoir: Reservoir, value: float, before: float) -> bool:
-    """Whether the channel has often been near `value`, and hardly ever between there and `before`."""
-    near, between, total, quarter = 0.0, 0.0, 0.0, abs(value - before) / 4
-    for place in range(RESERVOIR_POINTS):
-        point, weight = reservoir.points[place], reservoir.weights[place]
-        near += weight if abs(point - value) <= clip(4 * reservoir.radius, quarter / 2, quarter) else 0.0
-        between += weight if abs(point - (value + before) / 2) < quarter else 0.0
-        total += weight
-    return near >= max(MODE_READINGS, MODE_SHARE * total) and between <= MODE_VALLEY * near

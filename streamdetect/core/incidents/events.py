@@ -4,15 +4,23 @@ import math
 
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Record, Records
-from streamdetect.core.incidents.lifecycle import RECOVERED, Incident
-from streamdetect.core.params import CRITICAL, EVIDENCE_SHOWN, SMALLEST_SHARE
+from streamdetect.core.incidents.lifecycle import RECOVERED, TRACKS, Incident
+from streamdetect.core.params import EVIDENCE_SHOWN, SMALLEST_SHARE
 from streamdetect.core.state import Channel, Sensor
 from streamdetect.core.workspace import ChannelScore, Cursor, Event, Rejection
+
+_STUCK_TRACK, _SILENT_TRACK = TRACKS.index("stuck"), TRACKS.index("silent")
+
+
+@kernel
+def incident_on(sensor: Sensor, track: int) -> Incident:
+    if track == 0 or track == _STUCK_TRACK:
+        return sensor.stuck if track else sensor.behaviour
+    return sensor.silent if track == _SILENT_TRACK else sensor.out_of_range
 
 
 @routine
 def write_event(event: Event, sensor: Sensor, incident: Incident, change: int, time: int, strength: float) -> None:
-    incident.critical |= strength >= CRITICAL * sensor.limit
     event.change, event.time, event.strength, event.width = change, time, strength, sensor.width
     event.kind, event.critical, event.sequence = incident.kind, incident.critical, incident.sequence
     event.started, event.opened, event.ended = incident.started, incident.opened, incident.ended
@@ -38,7 +46,7 @@ def write_evidence(event: Event, incident: Incident, channels: Records[Channel],
         if place == 0:
             incident.channel = best
         event.names[place] = channels[best].name
-        event.evidence[5 * place] = channels[best].latest if math.isnan(score.value) else score.value
+        event.evidence[5 * place] = channels[best].latest if math.isnan(score.value) or score.fault else score.value
         event.evidence[5 * place + 1], event.evidence[5 * place + 2] = score.expected, score.low
         event.evidence[5 * place + 3], event.evidence[5 * place + 4] = score.high, score.weight / total
         event.shown += 1

@@ -23,9 +23,25 @@ def _value_at(spans: Records[Span], rows: Rows, time: int) -> int:
 
 
 @kernel
+def local_time(spans: Records[Span], sensor_config: SensorConfig, time: int) -> int:
+    return time + _value_at(spans, sensor_config.offsets, time)
+
+
+@kernel
+def within_week(local: int) -> int:
+    return (local - _MONDAY) % WEEK
+
+
+@kernel
 def time_of_week(spans: Records[Span], sensor_config: SensorConfig, time: int) -> int:
     """Local time since Monday began."""
-    return (time + _value_at(spans, sensor_config.offsets, time) - _MONDAY) % WEEK
+    return within_week(local_time(spans, sensor_config, time))
+
+
+@kernel
+def as_observed(spans: Records[Span], sensor_config: SensorConfig, time: int, weekly: int) -> int:
+    """A holiday counts as a Sunday."""
+    return WEEK - DAY + weekly % DAY if _value_at(spans, sensor_config.holidays, time) else weekly
 
 
 @kernel

@@ -3,19 +3,19 @@
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Records
 from streamdetect.core.config import AUTO, Config, SensorConfig
-from streamdetect.core.incidents.events import next_event, write_event
+from streamdetect.core.incidents.alarm import is_muted
+from streamdetect.core.incidents.events import incident_on, next_event, write_event
 from streamdetect.core.incidents.lifecycle import (
     CANCELLED,
     OPENED,
     RECOVERED,
     SILENT,
     TRACKS,
-    Incident,
     close,
-    on_abnormal,
+    open_incident,
 )
 from streamdetect.core.params import CLOCK_TOLERANCE, MISSED_REPORTS, PATIENCE_GAPS
-from streamdetect.core.state import Sensor, State, is_muted
+from streamdetect.core.state import Channel, Sensor, State
 from streamdetect.core.timing.cadence import silence_limit
 from streamdetect.core.timing.calendar import in_maintenance, time_of_week
 from streamdetect.core.timing.closed_hours import open_time
@@ -37,7 +37,9 @@ def _limit(sensor: Sensor, sensor_config: SensorConfig) -> int:
 def deadlines(sensor: Sensor, sensor_config: SensorConfig) -> tuple[int, int, int]:
     """By the stream's clock: when to judge what is held, to call the sensor silent, and to forget it."""
     order, cadence = sensor.order, sensor.cadence
-    holding = order.held > order.suspect or sensor.window_open or (order.suspect and order.newest != -NEVER)
+    holding = (
+        order.held > order.suspect or sensor.window_open or sensor.waiting or (order.suspect and order.newest != -NEVER)
+    )
     patience = (
         sensor_config.lateness + sensor_config.stride + int(PATIENCE_GAPS * max(cadence.longest, cadence.absence))
     )
@@ -71,12 +73,16 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     sensor = state.sensors[cursor.slot]
     sensor_config = config.sensors[sensor.config_index]
     release, silence, expiry = deadlines(sensor, sensor_config)
-    due = min(release, silence, expiry) if sensor.alive else NEVER
     last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
     time = min(last + clock.now - sensor.cadence.last_arrival, LAST_TIME)
+    disbanded = sensor.gathers and not sensor_config.is_group
+    if sensor.alive and (disbanded or not _is_watched(state.channels, config, sensor)):
+        resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
+        silence, expiry = NEVER, head.due if disbanded else expiry
+    due = min(release, silence, expiry) if sensor.alive else NEVER
     if due > head.due:
         reschedule(state.schedule, state.stream[0].sensors, cursor.slot, due)
-    elif due == expiry and sensor.order.held == sensor.order.suspect and not sensor.window_open:
+    elif due == expiry and sensor.order.held == sensor.order.suspect and not (sensor.window_open or sensor.waiting):
         resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
         return True
     elif due != silence or due == release:
@@ -92,12 +98,20 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
 
 
 @routine
+def _is_watched(channels: Records[Channel], config: Config, sensor: Sensor) -> bool:
+    watched = False
+    for c in range(sensor.first_channel, sensor.first_channel + sensor.width):
+        watched |= not config.channels[channels[c].config_index].ignore
+    return watched
+
+
+@routine
 def _reprieve(sensor: Sensor, clock: Clock, config: Config, last: int, time: int) -> int:
     """How much longer to wait for a sensor that is overdue by the stream's clock: its limit at most, or 0."""
     sensor_config = config.sensors[sensor.config_index]
     limit = _limit(sensor, sensor_config)
-    if is_muted(sensor, time):
-        return min(sensor.muted_until - time, limit)
+    if is_muted(sensor.alarm, time):
+        return min(sensor.alarm.muted_until - time, limit)
     weekly = time_of_week(config.spans, sensor_config, time)
     if in_maintenance(config.spans, sensor_config, time, weekly) or is_catching_up(clock, last, last + limit):
         return limit
@@ -131,8 +145,7 @@ def _fall_silent(sensor: Sensor, cursor: Cursor, events: Records[Event], last: i
     sequence = (
         incident.sequence + 1 if incident.alerts and incident.started == last else 0
     )  # silences go by their start
-    incident.abnormal = 0  # so that it opens, which stops the timer
-    on_abnormal(incident, time, last, 0, SILENT, 1.0)
+    open_incident(incident, time, last, SILENT, 1.0)
     incident.sequence = sequence
     _report(sensor, cursor, events, SILENT_TRACK, OPENED, time)
 
@@ -146,17 +159,11 @@ def resolve_all(sensor: Sensor, cursor: Cursor, events: Records[Event], time: in
 
 @routine
 def cancel(sensor: Sensor, cursor: Cursor, events: Records[Event], track: int, time: int) -> None:
-    if _incident_on(sensor, track).open:
-        _report(sensor, cursor, events, track, close(_incident_on(sensor, track), time, CANCELLED), time)
-
-
-@kernel
-def _incident_on(sensor: Sensor, track: int) -> Incident:
-    if track < 2:
-        return sensor.stuck if track else sensor.behaviour
-    return sensor.silent if track == SILENT_TRACK else sensor.out_of_range
+    if incident_on(sensor, track).open:
+        _report(sensor, cursor, events, track, close(incident_on(sensor, track), time, CANCELLED), time)
+        sensor.alarm.owed |= sensor.alarm.on  # a fault that is still there opens another
 
 
 @routine
 def _report(sensor: Sensor, cursor: Cursor, events: Records[Event], track: int, change: int, time: int) -> None:
-    write_event(next_event(cursor, events, track), sensor, _incident_on(sensor, track), change, time, 0.0)
+    write_event(next_event(cursor, events, track), sensor, incident_on(sensor, track), change, time, 0.0)

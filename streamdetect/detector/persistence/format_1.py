@@ -22,13 +22,16 @@ from streamdetect.detector.persistence.columns import (
     rename,
     split_blocks,
 )
+from streamdetect.detector.persistence.format_1_models import migrate_models
 from streamdetect.settings.base import parse_duration
 from streamdetect.settings.model import matching
 
 
 def migrate(saved: SavedState) -> None:
     _migrate_timing(saved.stream, saved.sensors, saved.channels)
-    _migrate_model(saved.sensors, saved.channels)
+    warm_ups = [each["warm_up"] for each in sensor_settings(saved.settings, saved.names)]
+    migrate_models(saved.sensors, saved.channels, np.array(warm_ups, np.int64))
+    saved.defaults["wraps_at"] = None
 
 
 def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> None:
@@ -46,18 +49,6 @@ def _migrate_timing(stream: Columns, sensors: Columns, channels: Columns) -> Non
     # A channel is taken to have come with each of its sensor's readings.
     channels["presence.last"] = np.repeat(np.maximum(sensors["order.newest"], sensors["first_time"]), sensors["width"])
     channels["presence.readings"] = np.repeat(sensors["readings"], sensors["width"])
-
-
-def _migrate_model(sensors: Columns, channels: Columns) -> None:
-    rename(sensors, {"caution": "threshold_scale"})
-    add(sensors, "muted:? muted_until:i8", "")
-    for track in ("behaviour", "stuck", "out_of_range", "silent"):
-        names = {"witness": "last_abnormal", "unheard": "readings_without", "twin": "sequence"}
-        rename(sensors, {f"{track}.{old}": f"{track}.{new}" for old, new in names.items()})
-    drop(channels, "name", "rules")
-    rename(channels, {"model.profiles": "model.seasons", "model.opening": "model.initial_samples"})
-    # A cycle that was measured across a clock going back got a negative length.
-    channels["model.seasons.period"] = np.abs(channels["model.seasons.period"])
 
 
 def sensor_settings(settings: dict[str, Any], names: list[str]) -> list[dict[str, Any]]:
@@ -82,12 +73,6 @@ DEFAULTS: dict[str, Any] = {
     "hold_baseline_after": 30, "new_normal_after": 300, "silent_after": "auto", "maintenance": [], "derived": {},
 }  # fmt: skip
 
-# The order of the 20 entries of each array in `model.gaussians`. `model.calibration` has them below, then above.
-VIEWS = (
-    "value", "change", "context", "context_mean", "mean", "spread", "long_mean", "long_spread",
-    "minimum", "maximum", "slope", "count", "long_minimum", "long_maximum", "long_slope", "long_count",
-    "density", "gap", "relation", "agreement",
-)  # fmt: skip
 PANE_WORDS = 8
 
 _INCIDENT = record(

@@ -9,7 +9,7 @@ from streamdetect.detector.persistence.columns import SavedState, damaged, join_
 from streamdetect.detector.persistence.schema import require_same, to_records
 from streamdetect.detector.persistence.snapshot import Snapshot
 from streamdetect.detector.persistence.validation import checked_newcomers, restore_checked
-from streamdetect.detector.reconfiguring import CHANNEL_SHAPE, QUEUE_SHAPE, SENSOR_SHAPE
+from streamdetect.detector.reconfiguring import SAVED_SHAPE
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import StateError
 from streamdetect.settings import Settings
@@ -47,7 +47,7 @@ def _settings(table: dict[str, Any]) -> Settings:
 
 
 def _changed_defaults(then: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    shaping = {*SENSOR_SHAPE, *CHANNEL_SHAPE, *QUEUE_SHAPE} - settings.defaults.model_fields_set
+    shaping = SAVED_SHAPE - settings.defaults.model_fields_set
     if missing := shaping - then.keys():
         raise StateError(f"the state lacks the default of {', '.join(map(repr, sorted(missing)))}")
     now = settings.defaults.model_dump(mode="json", include=shaping)

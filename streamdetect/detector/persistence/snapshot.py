@@ -80,6 +80,7 @@ def restore(snapshot: Snapshot) -> SensorStore:
     channels["config_index"] = [
         compiled.channel(groups[o], n)[0] for o, n in zip(owners, snapshot.channel_names, strict=True)
     ]
+    store.unlinked = [slot for slot, group in enumerate(groups) if group.rules.peers]
     store.schedule.claim(count)
     entries = store.schedule.used
     entries["due"], entries["slot"], entries["place"] = -NEVER, np.arange(count), np.arange(count)

@@ -2,24 +2,30 @@
 
 import math
 
-from streamdetect.core.cleaning.faults import has_fault, watch_faults
+from streamdetect.core.cleaning.stuck import is_too_long
 from streamdetect.core.cleaning.transforms import restore, transform
 from streamdetect.core.cleaning.values import read_values
+from streamdetect.core.compiling.elementary import wrap
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.compiling.slicing import part
-from streamdetect.core.config import Config, SensorConfig
+from streamdetect.core.config import Config
 from streamdetect.core.incidents.lifecycle import STUCK
 from streamdetect.core.state import Channel, Sensor, State, channels_of, panes_of, queue_of
 from streamdetect.core.statistics.window import load, merge, nothing, single, skip, store
+from streamdetect.core.steps.peers import has_peers
 from streamdetect.core.timing.calendar import in_maintenance, time_of_week
 from streamdetect.core.timing.reordering import drop_oldest, row_start
+from streamdetect.core.units import NEVER
 from streamdetect.core.workspace import ChannelScore, Workspace
+
+# Nothing to judge; panes; panes that go to the sensor's peers first; or no more are coming, but some still wait.
+NOTHING, READY, COMPARED, LAST = range(4)
 
 
 @kernel
-def release(state: State, config: Config, work: Workspace, keep: bool) -> bool:
-    """Take the cursor's sensor one step towards the cursor's `until`. True when the scores have panes to be judged.
+def release(state: State, config: Config, work: Workspace, keep: bool) -> int:
+    """Take the cursor's sensor one step towards the cursor's `until`. Returns what the scores then hold.
 
     With `keep` false, take the row in the workspace's scratch at the cursor's time instead, and change no state.
     """
@@ -35,63 +41,69 @@ def release(state: State, config: Config, work: Workspace, keep: bool) -> bool:
         time <= cursor.until or order.held - order.suspect > sensor_config.capacity - 2
     )
     closing = keep and sensor.window_open and (time if due else cursor.until) >= sensor.window_end
+    ready = COMPARED if has_peers(state.sensors, sensor) else READY
+    if keep and sensor.waiting and (ready == READY or (cursor.until == NEVER and not due and not closing)):
+        cursor.time = order.judged
+        return LAST
     cursor.draining = keep and (due or closing)
     if not keep:
         time, row = cursor.time, part(work.scratch, len(work.scratch) - sensor.width, sensor.width)
     elif cursor.draining:
         time = order.judged = sensor.window_end if closing else time
     else:
-        return False
-    cursor.time, cursor.weekly = time, time_of_week(config.spans, sensor_config, time)
+        return NOTHING
+    cursor.time = time
     if closing:
         _close_window(config, sensor, channels, work.scores)
-        return True
+        return ready
     if keep:
         drop_oldest(order, sensor_config.capacity)
-    if in_maintenance(config.spans, sensor_config, time, cursor.weekly):
-        return False
+    paused = sensor_config.pauses.end or sensor_config.weekly_pauses.end
+    if paused and in_maintenance(config.spans, sensor_config, time, time_of_week(config.spans, sensor_config, time)):
+        return NOTHING
     read_values(config, channels, work, row, time, keep)
-    if keep:
-        watch_faults(config, sensor, channels, work, time)
-    _make_panes(
-        config, channels, work.scores, time / sensor_config.stride if sensor_config.stride else float(sensor.steps)
-    )
+    position = time / sensor_config.stride if sensor_config.stride else float(sensor.steps)
+    _make_panes(config, channels, work.scores, time, position, keep)
     if keep and sensor_config.stride:
-        _fill_window(state.arena, sensor, sensor_config, channels, work.scores, time)
-        return False
-    return True
+        _fill_window(state.arena, config, sensor, channels, work.scores, time)
+        return READY
+    return ready
 
 
 @kernel
-def _make_panes(config: Config, channels: Records[Channel], scores: Records[ChannelScore], position: float) -> None:
+def _make_panes(
+    config: Config, channels: Records[Channel], scores: Records[ChannelScore], time: int, position: float, keep: bool
+) -> None:
     for c in range(len(channels)):
-        channel_config = config.channels[channels[c].config_index]
-        value = scores[c].value
+        channel, score, channel_config = channels[c], scores[c], config.channels[channels[c].config_index]
+        value = score.value
         if channel_config.exponent != 1 and not math.isnan(value):
             # Zero has no logarithm, but a drop to it must not go unseen.
-            value = transform(
-                channels[c].smallest / 2 if channel_config.exponent == 0 and value <= 0 else value,
-                channel_config.exponent,
-            )
-        unused = math.isnan(value) or channel_config.ignore or has_fault(channels[c], channel_config, STUCK)
-        store(scores[c].pane, 0, nothing() if unused else single(value, position))
+            value = channel.smallest / 2 if channel_config.exponent == 0 and value <= 0 else value
+            value = transform(value, channel_config.exponent)
+        if keep and is_too_long(channel.hold, time) and channel_config.stuck and not math.isnan(value):
+            # A value may rest at its natural limit, if it came there in the ordinary way.
+            inside = channel.model.resolution.lowest < value < channel.model.resolution.highest
+            score.fault = STUCK * ((inside or channel.episode.active) and not channel_config.ignore)
+        store(score.pane, 0, nothing() if math.isnan(value) or score.fault else single(value, position))
 
 
 @kernel
 def _fill_window(
-    arena: Floats,
-    sensor: Sensor,
-    sensor_config: SensorConfig,
-    channels: Records[Channel],
-    scores: Records[ChannelScore],
-    time: int,
+    arena: Floats, config: Config, sensor: Sensor, channels: Records[Channel], scores: Records[ChannelScore], time: int
 ) -> None:
+    """The scores keep only their faults, which do not wait for the window."""
+    sensor_config = config.sensors[sensor.config_index]
     end = (time // sensor_config.stride + 1) * sensor_config.stride
     for c in range(len(channels)):
         if not sensor.window_open and sensor.steps > 0:
             empty = (end - sensor.window_end) // sensor_config.stride - 1
             skip(channels[c].model.window, part(arena, *panes_of(sensor, sensor_config, c)), empty)
-        store(channels[c].pane, 0, merge(load(channels[c].pane, 0), load(scores[c].pane, 0)))
+        pane, new = load(channels[c].pane, 0), load(scores[c].pane, 0)
+        turn = config.channels[channels[c].config_index].turn
+        near = single(pane.mean + wrap(new.mean - pane.mean, turn), new.at) if turn and pane.size and new.size else new
+        store(channels[c].pane, 0, merge(pane, near))
+        store(scores[c].pane, 0, nothing())
     sensor.window_open, sensor.window_end = True, end
 
 
@@ -102,6 +114,7 @@ def _close_window(config: Config, sensor: Sensor, channels: Records[Channel], sc
         scores[c].value = (
             restore(pane.mean, config.channels[channels[c].config_index].exponent) if pane.size else math.nan
         )
+        scores[c].fault = 0
         store(scores[c].pane, 0, pane)
         store(channels[c].pane, 0, nothing())
     sensor.window_open = False
