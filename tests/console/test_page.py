@@ -103,3 +103,16 @@ def test_an_angles_band_and_a_name_without_readings(tab):
         tab.locator("#groups button", has_text="roof").click()
         expect(settled(tab).locator("#notes")).to_contain_text("no readings")
         expect(tab.locator("#evidence-0 + figcaption")).to_contain_text("40, which is 30 above")
+
+
+def test_another_sites_page_can_neither_read_nor_command(tab, webhook):
+    settings, commands = Settings.model_validate({"console": {"port": 0}}), []
+    with serving(Board(settings), commands.append, settings.console, "test") as address:
+        tab.goto(f"http://{webhook.place}/")
+        script = """async (address) => {
+          const body = JSON.stringify({ action: "relearn", sensor: "pump" }), headers = { "Content-Type": "application/json" };
+          const asked = [["overview"], ["command", { method: "POST", body, headers }], ["command", { method: "POST", body, mode: "no-cors" }]];
+          return (await Promise.allSettled(asked.map(([path, how]) => fetch(address + path, how)))).map(({ status }) => status);
+        }"""  # noqa: E501
+        assert tab.evaluate(script, address) == ["rejected"] * 3
+    assert commands == []
