@@ -14,7 +14,7 @@ RULES = '[console]\nport = 0\n[defaults]\nnew_normal_after = "never"\nstuck = fa
 
 @pytest.fixture
 def deployment(broker, tmp_path):
-    with closing(Deployment(broker.address, tmp_path, "kafka-python")) as made:
+    with closing(Deployment(broker.address, tmp_path, "confluent")) as made:
         made.configure(RULES, scores_topic=f"{made.name}-scores")
         yield made
 
@@ -29,7 +29,7 @@ def test_it_follows_a_group_and_says_when_it_has_lost_the_broker(deployment, bro
     console = follow("console", "--config", deployment.config)
     tab.goto(console.address)
     expect(figure(tab, "lag")).to_have_text("600")
-    expect(tab.locator("#alarms")).to_contain_text("no worker has created")
+    expect(tab.locator("#alarms")).to_contain_text("No worker is running")
     expect(tab.locator("#groups")).to_contain_text("may be out of date")
 
     deployment.start()

@@ -112,7 +112,10 @@ class LagFeed(Feed):
                         self._input_ends = ends
                 stalled = sum(now - since > _STALLED_SECONDS for _, since in self._moved.values())
                 self.lag = lag
-                self.trouble = (
-                    f"Readings wait, and no worker judges them. Partitions affected: {stalled}." if stalled else None
-                )
+                if not topics.admin.has_members(topics.client.settings.group_id):
+                    self.trouble = "No worker is running, so no sensor is watched."
+                elif stalled:
+                    self.trouble = f"Readings have waited a minute for a worker. Partitions affected: {stalled}."
+                else:
+                    self.trouble = None
                 stopping.wait(CHECK_SECONDS)
