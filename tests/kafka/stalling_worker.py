@@ -10,13 +10,13 @@ from streamdetect.service import watchdog
 process = Detector.process
 
 
-def stall(detector, readings):
+def stall(detector, readings, **options):
     names = [readings.sensors[code] for code in readings.sensor]
     if (sensor := os.environ["STALL_AT"]) in names:
         position = detector.position._replace(row=names.index(sensor), sensor=sensor)
         Detector.position = property(lambda _: position)
         threading.Event().wait()
-    return process(detector, readings)
+    return process(detector, readings, **options)
 
 
 if __name__ == "__main__":
