@@ -74,7 +74,7 @@ def _files(clone: Path, *folders: str) -> list[Path]:
 
 
 def _detect(truth: Truth, settings: Settings) -> Detections:
-    return gather(truth.dataset, truth.dataset.run(Detector(settings)))
+    return gather(truth.dataset, truth.dataset.run(Detector(settings)), settings)
 
 
 if __name__ == "__main__":

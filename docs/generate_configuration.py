@@ -20,7 +20,7 @@ INTRODUCTION = """\
 # Configuration
 
 Settings live in one TOML file, given with `--config`. Every one is optional. [`configs/`](../configs) has commented
-examples for a pump, a meter, a fleet and the common payloads.
+examples for a pump, a meter, a turbine, solar inverters, a fleet and the common payloads.
 
 ```toml
 [defaults]
@@ -36,6 +36,9 @@ valid_range = [-40, 150]
 
 `streamdetect check --config plant.toml` validates a file. With `--sensor pump-7` it prints that sensor's settings and
 the table that each came from. An unknown key is an error that suggests the nearest known one.
+
+A circle of `drivers` is an error. So is a driver that a sensor never sends in the recordings given to `check`,
+`replay`, `evaluate` or `tune`. A worker and `replay --follow` go on, and say so in the log and in the hints.
 
 ## Which value wins
 

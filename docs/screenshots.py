@@ -20,7 +20,7 @@ SITES = """
 group_by = ["site"]
 [defaults]
 labels = { site = "works" }
-[sensors."inverter-*"]
+[sensors."charger-*"]
 labels = { site = "north" }
 [sensors.workshop.channels.power]
 unit = "kW"
@@ -28,18 +28,16 @@ unit = "kW"
 
 
 def plant_with_a_power_cut() -> pl.DataFrame:
-    """The simulated plant in the middle of a fault, and twelve inverters that have been silent for two hours."""
+    """The simulated plant in the middle of a fault, and twelve chargers that have been silent for two hours."""
     plant, generator = simulate(), np.random.default_rng(0)
     now = next(fault.start for fault in plant.faults if fault.sensor == "workshop") + timedelta(hours=2)
     readings = plant.readings.drop("label").filter(pl.col("timestamp") <= now)
     times = readings.filter(pl.col("timestamp") <= now - timedelta(hours=2))["timestamp"].unique().sort()
-    inverters = [
-        pl.DataFrame(
-            {"sensor": f"inverter-{n:02}", "timestamp": times, "voltage": generator.normal(230, 1, len(times))}
-        )
+    chargers = [
+        pl.DataFrame({"sensor": f"charger-{n:02}", "timestamp": times, "voltage": generator.normal(230, 1, len(times))})
         for n in range(1, 13)
     ]
-    return pl.concat([readings, *inverters], how="diagonal").sort("timestamp")
+    return pl.concat([readings, *chargers], how="diagonal").sort("timestamp")
 
 
 def take(page: Page, address: str, click: str, name: str, last: str) -> None:

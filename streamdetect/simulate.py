@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,16 @@ valid_range = [0, 100]
 
 [sensors.meter]
 counter = true
+
+[sensors.turbine.channels.power]
+drivers = ["wind"]
+
+[sensors.turbine.channels.wind]
+ignore = true
+
+[sensors."inverter-*"]
+peers = "roof"
+warm_up = "1d"
 """
 
 Signal = NDArray[np.float64]
@@ -59,7 +70,7 @@ class Plant:
 
 
 def plant_settings() -> Settings:
-    """The two things that the plant's operator knows and the data cannot show."""
+    """What the plant's operator knows of it."""
     return Settings.model_validate(tomllib.loads(CONFIGURATION))
 
 
@@ -80,7 +91,7 @@ class _Rig:
     """The clock, the noise and the fault schedule of one sensor."""
 
     def __init__(self, sensor: str, weeks: int, seed: int) -> None:
-        self.sensor, self.faults = sensor, list[Fault]()
+        self.sensor, self.faults, self._weeks, self._seed = sensor, list[Fault](), weeks, seed
         self.row = np.arange(weeks * WEEK)
         self.hour: Signal = self.row % DAY / HOUR
         self._label = np.zeros(len(self.row), np.int8)
@@ -101,6 +112,11 @@ class _Rig:
 
     def sunshine(self) -> Signal:
         return np.cos((self.hour - 14) * np.pi / 12)
+
+    def daylight(self) -> Signal:
+        """Under clouds that are the same for every sensor."""
+        clouds = _Rig("sky", self._weeks, self._seed).wander(1, hours=2)
+        return np.maximum(np.cos((self.hour - 12) * np.pi / 12), 0) * (0.65 + 0.35 * np.tanh(clouds))
 
     def fault(self, kind: Kind, story: str, readings: int, hours: tuple[int, int] = (0, 18)) -> list[slice]:
         """Schedule a fault for each week, starting between these hours. Returns the rows to spoil."""
@@ -189,6 +205,28 @@ def _meter(rig: _Rig) -> Channels:
     return {"energy": 418_000 + np.cumsum(kilowatts / HOUR)}
 
 
+def _turbine(rig: _Rig) -> Channels:
+    wind = np.hypot(7 + rig.wander(2.5, hours=3), rig.wander(2.5, hours=3))
+    stalls = rig.fault("contextual", "the blades stall: too little power for the wind", readings=3 * HOUR)
+    for rows in stalls:
+        wind[rows] = np.maximum(wind[rows], 9 + wind[rows] / 10)  # in a calm there would be nothing to see
+    power = 2_000 / (1 + np.exp((8.5 - wind) / 1.1)) * (1 + rig.noise(0.02)) + rig.noise(5)
+    for rows in stalls:
+        power[rows] *= 0.4
+    return {"wind": wind + rig.noise(0.1), "power": power}
+
+
+def _inverter(rig: _Rig, size: float) -> Channels:
+    return {"power": size * rig.daylight() * (1 + rig.noise(0.02))}
+
+
+def _failing_inverter(rig: _Rig) -> Channels:
+    channels = _inverter(rig, 10)
+    for rows in rig.fault("contextual", "a string fails: less power than its peers", 4 * HOUR, hours=(9, 11)):
+        channels["power"][rows] *= 0.6
+    return channels
+
+
 _SENSORS: dict[str, Callable[[_Rig], Channels]] = {
     "boiler": _boiler,
     "workshop": _workshop,
@@ -199,4 +237,9 @@ _SENSORS: dict[str, Callable[[_Rig], Channels]] = {
     "chiller": _chiller,
     "greenhouse": _greenhouse,
     "meter": _meter,
+    "turbine": _turbine,
+    "inverter-1": _failing_inverter,
+    "inverter-2": partial(_inverter, size=6),
+    "inverter-3": partial(_inverter, size=15),
+    "inverter-4": partial(_inverter, size=25),
 }

@@ -45,8 +45,8 @@ def reader(tmp_path_factory):
 
 def test_from_a_csv_file_to_a_tuned_configuration(reader):
     folder, printed = reader
-    assert "energy only rises" in of(printed, "replay")
-    assert int(re.search(r"events found +(\d+) of 36", of(printed, "evaluate"))[1]) >= 18
+    assert all(hint in of(printed, "replay") for hint in ("energy only rises", "power follows wind", "set peers"))
+    assert int(re.search(r"events found +(\d+) of 48", of(printed, "evaluate"))[1]) >= 24
     assert all((folder / name).stat().st_size for name in ("first.html", "labelled.html"))
     assert "chose nothing" in (folder / "tuned.toml").read_text()
     assert "epsilon" in (folder / "budget.toml").read_text()

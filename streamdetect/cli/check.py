@@ -1,12 +1,13 @@
 """`streamdetect check`: validate the configuration, and show what it means for a sensor."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamdetect.cli.options import Config
-from streamdetect.cli.terminal import plain
+from streamdetect.cli.terminal import plain, say
 
 if TYPE_CHECKING:
     from streamdetect.settings import Settings
@@ -16,6 +17,9 @@ Line = tuple[str, str]  # a line of TOML, and where it came from
 
 
 def command(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Recordings to check the names of drivers and tables against.")
+    ] = None,
     config: Config = None,
     sensor: Annotated[str | None, typer.Option(help="Show this sensor's settings, and where each came from.")] = None,
     channel: Annotated[str | None, typer.Option(help="With --sensor, show this channel's settings too.")] = None,
@@ -32,6 +36,13 @@ def command(
         from streamdetect.formats.messages import MessageDecoder
 
         MessageDecoder(settings)  # reads the schema
+    if files:
+        from streamdetect.formats.recordings import Recording
+
+        recording = Recording(files, settings, sensor=sensor)
+        recording.check_drivers()
+        if unmatched := recording.unmatched_tables():
+            say(unmatched)
     typer.echo(plain(f"{config or 'The configuration'} is valid."))
     if sensor is None:
         lines = list(_section_lines(settings, environment()))

@@ -44,7 +44,7 @@ def command(
         if alert := fault.first_alert(alerts):
             minutes = (alert.time - fault.start).total_seconds() / 60
             verdict = f"found {f'after {minutes:.0f} min' if minutes else 'at once'}, as {alert.kind}"
-        say(f"  {fault.sensor:<12}{fault.kind:<14}{fault.story:<46}{verdict}")
+        say(f"  {fault.sensor:<12}{fault.kind:<14}{fault.story:<50}{verdict}")
         story = f"injected fault: {fault.story}"
         marks.append(Mark("found" if alert else "missed", fault.sensor, fault.start, fault.end, story))
     explained = {alert.incident for alert in alerts if any(fault.explains(alert) for fault in plant.faults)}

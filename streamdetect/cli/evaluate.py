@@ -110,6 +110,7 @@ def load(
 
     show_notices()
     recording = Recording(files, settings, sensor=sensor, label=column)
+    recording.check_drivers()
     dataset, labels = Dataset(list(recording.batches())), None
     if windows:
         labels = from_windows(dataset, read_windows(windows, dataset.names, settings))

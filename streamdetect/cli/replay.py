@@ -60,6 +60,7 @@ def command(
     import msgspec
 
     from streamdetect.formats.recordings import Recording
+    from streamdetect.settings.drivers import has_drivers
 
     title, watch, wants_scores = first_and_more([path.name for path in files]), None, bool(scores or report)
     recording: Recording | Arrivals
@@ -70,12 +71,15 @@ def command(
         recording = Recording(files, settings, sensor=sensor, as_arrived=as_arrived)
         detector, early = _ready(recording, settings, saved, wants_scores)
         say_choices(recording)
+        if has_drivers(settings):
+            recording.check_drivers({name: each.channels for name, each in saved.sensors().items()} if saved else {})
 
         from streamdetect.replay import replay
 
         # Held readings stay held in a saved state, so that a continued run equals an unbroken one.
         outcomes = replay(recording, detector, scores=wants_scores, flush=not save_state, early=early)
 
+    from streamdetect.replay.hints import sampled_proposals
     from streamdetect.replay.scores import writing_scores
     from streamdetect.replay.summary import Summary
 
@@ -115,7 +119,7 @@ def command(
                     page.add(outcome)
             bar.show("Finishing", 1, 1)
             writers.close()
-            data = closing.data()
+            data = closing.data(sampled_proposals(recording, settings) if isinstance(recording, Recording) else ())
             if summary_file:
                 summary_file.write(msgspec.json.format(msgspec.json.encode(data)) + b"\n")
             if state_file:

@@ -25,7 +25,7 @@ def command(
         typer.Option(
             metavar="N/PERIOD",
             help="Ignore any labels, and set epsilon for this many incidents per sensor.",
-            show_default="1/month, where there are no labels",
+            show_default="at most 1/month, where there are no labels",
         ),
     ] = None,
     output: Annotated[
@@ -35,20 +35,20 @@ def command(
     """Choose settings from recordings, and write them as a commented configuration that builds on --config."""
     check_outputs([*files, config, windows], [output])
 
-    from streamdetect.evaluation.tuning.budget import parse_budget
+    from streamdetect.evaluation.tuning.budget import USUAL_BUDGET, parse_budget
     from streamdetect.evaluation.tuning.changes import Change, leaves, written
     from streamdetect.evaluation.tuning.tune import tune_by_budget, tune_by_labels
     from streamdetect.settings import load_settings
     from streamdetect.settings.loading import parse_override
 
-    allowed = parse_budget("1/month" if budget is None else budget)
+    allowed = USUAL_BUDGET if budget is None else parse_budget(budget)
     settings = load_settings(config, overrides=overrides or [])
     dataset, labels, recording = load(files, settings, sensor, windows, column)
     with ProgressBar() as bar:
         if labels and not budget:
-            choice = tune_by_labels(dataset, labels, settings, tolerance, bar.show)
+            choice = tune_by_labels(dataset, labels, settings, tolerance, bar.show, naive=recording.naive)
         else:
-            choice = tune_by_budget(dataset, settings, allowed, bar.show)
+            choice = tune_by_budget(dataset, settings, allowed, bar.show, naive=recording.naive)
     given = [
         Change(path, value, "from --set") for each in overrides or [] for path, value in leaves(parse_override(each))
     ]

@@ -21,7 +21,7 @@ from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.persistence.format import decode, encode
 from streamdetect.detector.persistence.loading import open_store
 from streamdetect.detector.reconfiguring import carry_over, keeping_queues, restart_notice
-from streamdetect.detector.status import Census, SensorStatus, census_of, newcomer_status, status_of
+from streamdetect.detector.status import Census, SensorStatus, census_of, newcomer_status, status_of, wrong_drivers
 from streamdetect.detector.store import SensorStore
 from streamdetect.errors import ConfigError, InputError, StateError
 from streamdetect.files import replacing
@@ -115,6 +115,10 @@ class Detector:
         store = self._engine.store
         settled = {name: status_of(store, slot) for name, slot in store.slots.items()}
         return settled | {name: newcomer_status(store, name, each) for name, each in store.newcomers.by_name.items()}
+
+    def wrong_drivers(self) -> dict[str, str]:
+        """The sensors with a driver that they have not sent, or a circle of drivers, and what is wrong."""
+        return dict(wrong_drivers(self._engine.store))
 
     def open_alerts(self) -> list[Alert]:
         """An `opened` alert for each open incident, with the `id` of the alert that opened it, and no channels."""

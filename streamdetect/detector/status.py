@@ -1,6 +1,7 @@
 """How the sensors are doing."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -18,6 +19,10 @@ from streamdetect.detector.newcomers import Newcomer
 from streamdetect.detector.sentences import span
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
+from streamdetect.settings.drivers import driver_faults, has_drivers
+
+RISING = "only rises, like a running total"
+_TIME_TO_SEND = 20  # readings: channels can come in separate messages
 
 
 class OpenIncident(NamedTuple):
@@ -67,17 +72,15 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
     all_rules = [store.compiled.channel(group, name)[1] for name in names]
     warm_up = store.compiled.tables().sensors[group.index].warm_up
     learning = None if sensor.warm else _learning(store, group, int(sensor.learned))
-    hints = [
+    hints = [f"Wrong settings: {fault}" for fault in _driver_faults(store, slot)]
+    hints += [
         f"{name} is still learning ({min(model.history.count, warm_up.readings)} of {warm_up.readings})"
         for name, model, rules in zip(names, channels["model"], all_rules, strict=True)
         if not (model.warm or rules.ignore or learning)
     ]
     for name, counter, rules in zip(names, channels["counter"], all_rules, strict=True):
-        if (
-            not (rules.counter or rules.ignore)
-            and counter.rises > RISES_OF_A_COUNTER + RISES_FOR_EACH_RESET * counter.falls
-        ):
-            hints.append(f"{name} only rises; if it is a running total, set counter = true")
+        if not (rules.counter or rules.ignore) and only_rises(counter.rises, counter.falls):
+            hints.append(f"{name} {RISING}; set counter = true")
     if group.rules.peers and not has_peers(store.sensors.rows, sensor):
         hints.append(f"its group {group.rules.peers!r} has fewer than {LEAST_PEERS} members, so it is judged by itself")
     incidents = []
@@ -93,6 +96,31 @@ def status_of(store: SensorStore, slot: int) -> SensorStatus:
     return SensorStatus(
         int(sensor.readings), moment(first), moment(last), names, learning, held, incidents, hints, muted
     )
+
+
+def only_rises(rises: int, falls: int) -> bool:
+    return rises > RISES_OF_A_COUNTER + RISES_FOR_EACH_RESET * falls
+
+
+def wrong_drivers(store: SensorStore) -> Iterator[tuple[str, str]]:
+    """Each sensor whose drivers cannot work, and why. Sensors that are alike are looked at once."""
+    if not has_drivers(store.compiled.settings):
+        return
+    faults: dict[tuple[int, bytes], list[str]] = {}
+    sensors, names = store.sensors.used, store.channels.rows["name"]
+    slots = np.flatnonzero(sensors["alive"] & (sensors["readings"] >= _TIME_TO_SEND))
+    places = (sensors[field][slots].tolist() for field in ("config_index", "first_channel", "width"))
+    for slot, config, first, width in zip(slots.tolist(), *places, strict=True):
+        if (kind := (config, names[first : first + width].tobytes())) not in faults:
+            faults[kind] = _driver_faults(store, slot)
+        yield from ((store.names[slot], fault) for fault in faults[kind])
+
+
+def _driver_faults(store: SensorStore, slot: int) -> list[str]:
+    if store.sensors.rows["readings"][slot] < _TIME_TO_SEND:
+        return []
+    group = store.group(slot)
+    return list(driver_faults(store.channel_names(slot), lambda name: store.compiled.channel(group, name)[1]))
 
 
 def newcomer_status(store: SensorStore, name: str, newcomer: Newcomer) -> SensorStatus:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from streamdetect.detector import Detector, Outcome, Wanted
 from streamdetect.formats.rows import concatenate, in_batches, starts, take
 from streamdetect.readings import Readings
+from streamdetect.settings import Settings
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -60,12 +61,28 @@ class Dataset:
 
     def days(self, rows: Mask) -> float:
         """The sensor-days that these rows cover."""
-        return float(np.diff(self.time)[rows[1:] & (np.diff(self.sensor) == 0)].sum() / 86_400e6)
+        return float(self.days_of_each(rows).sum())
+
+    def days_of_each(self, rows: Mask) -> NDArray[np.float64]:
+        gaps = np.diff(self.time) * (rows[1:] & (np.diff(self.sensor) == 0))
+        return np.bincount(self.sensor[1:], gaps, len(self.names)) / 86_400e6
+
+    def with_peers(self, rows: Mask, settings: Settings) -> Mask:
+        """These rows, and all those of their sensors' peer groups, without which they would be judged otherwise."""
+        if not settings.peer_groups():
+            return rows
+        groups = np.array([settings.for_sensor(name).peers or "" for name in self.names])
+        needed = (groups != "") & np.isin(groups, groups[np.unique(self.sensor[rows])])
+        return np.asarray(rows | needed[self.sensor])
 
     def run(self, detector: Detector, *, scores: Wanted = False) -> Iterator[Outcome]:
         for batch in in_batches(self.readings):
             yield detector.process(batch, scores=scores)
         yield detector.flush(scores=scores)
+
+    def own(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Without the rows of peer groups, which have no readings here."""
+        return table.filter(table["sensor"].cast(pl.String).is_in(self.names))
 
     def channels(self) -> Iterator[Channel]:
         """Each channel of each sensor, with its values in time order."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from streamdetect.alerts import Alert
 from streamdetect.detector import Outcome
 from streamdetect.detector.times import instant
 from streamdetect.evaluation.dataset import Dataset, Mask, Rows
+from streamdetect.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,19 @@ class Detections:
     """The row at which each incident opened, without the unscored silences."""
 
 
-def gather(dataset: Dataset, outcomes: Iterable[Outcome], outages: Collection[int] = ()) -> Detections:
+def gather(
+    dataset: Dataset, outcomes: Iterable[Outcome], settings: Settings, outages: Collection[int] = ()
+) -> Detections:
     """Labels on readings cannot say whether a gap was a fault, so `silent` counts only in labelled `outages`."""
     alerts, scores = list[Alert](), None
     for outcome in outcomes:
         alerts += outcome.alerts
         if outcome.scores is not None:
             scores = np.full(len(dataset), -1.0) if scores is None else scores
-            verdicts = outcome.scores.by_reading()
+            verdicts = dataset.own(outcome.scores.by_reading())
             rows = dataset.locate(verdicts["sensor"], verdicts["timestamp"].dt.epoch("us"))
             np.maximum.at(scores, rows, verdicts["score"].to_numpy())
+    alerts = _for_members(alerts, dataset, settings)
     times = np.array([instant(alert.time, UTC) for alert in alerts], np.int64)
     rows = dataset.locate(pl.Series([alert.sensor for alert in alerts], dtype=pl.String), times)
     silent = np.array([alert.kind == "silent" for alert in alerts], bool)
@@ -59,6 +64,19 @@ def gather(dataset: Dataset, outcomes: Iterable[Outcome], outages: Collection[in
         int(np.count_nonzero(unscored & (change > 0))),
         rows[~unscored & (change > 0)].tolist(),
     )
+
+
+def _for_members(alerts: list[Alert], dataset: Dataset, settings: Settings) -> list[Alert]:
+    """A peer group has no labels. Its alert speaks of every member, and is scored for each."""
+    members: dict[str, list[str]] = {group: [] for group in settings.peer_groups()}
+    for name in dataset.names if members else ():
+        if group := settings.for_sensor(name).peers:
+            members[group].append(name)
+    return [
+        msgspec.structs.replace(alert, sensor=name)
+        for alert in alerts
+        for name in members.get(alert.sensor, [alert.sensor])
+    ]
 
 
 def _open(dataset: Dataset, rows: Rows, change: NDArray[np.int64]) -> Mask:

@@ -51,7 +51,7 @@ def evaluate(
     """`outcomes` are those of a run with scores under these settings. `tell` hears what is being done."""
     tell("Detecting")
     dataset = truth.dataset
-    detections = gather(dataset, outcomes, truth.outages)
+    detections = gather(dataset, outcomes, settings, truth.outages)
     detectors = {OURS: measure(truth, detections)}
     tell("Looking into the mistakes")
     mistakes, matching = find_mistakes(truth, detections, settings), match(truth, detections)

@@ -91,10 +91,10 @@ def _states_at(dataset: Dataset, rows: list[int], settings: Settings) -> dict[in
     wanted, last = np.zeros(len(dataset), bool), np.full(len(dataset.names), -1)
     wanted[rows] = True
     np.maximum.at(last, dataset.sensor[rows], np.add(rows, 1))  # one more reading closes an event-time window
-    needed = dataset.only(np.arange(len(dataset)) <= last[dataset.sensor])
+    needed = dataset.only(dataset.with_peers(np.arange(len(dataset)) <= last[dataset.sensor], settings))
     for outcome in needed.run(Detector(settings), scores="views"):
         assert outcome.scores is not None
-        cells = outcome.scores.by_channel()
+        cells = dataset.own(outcome.scores.by_channel())
         places = dataset.locate(cells["sensor"], cells["timestamp"].dt.epoch("us"))
         cells = cells.with_columns(row=pl.Series(places)).filter(wanted[places])
         cells = cells.sort("probability", nulls_last=True, maintain_order=True)

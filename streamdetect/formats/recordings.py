@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from streamdetect.errors import InputError
+from streamdetect.errors import ConfigError, InputError
 from streamdetect.formats import fields
 from streamdetect.formats.history import History
 from streamdetect.formats.reasons import Caution, advice, listed, meaning, one_sensor, quoted
@@ -17,6 +18,7 @@ from streamdetect.formats.sources import Source
 from streamdetect.formats.zones import Zones, input_settings
 from streamdetect.readings import Readings
 from streamdetect.settings import Settings
+from streamdetect.settings.drivers import driver_faults, has_drivers
 from streamdetect.settings.unmatched import unmatched_notice
 
 _HOPELESS = 100_000  # faulty rows, with none usable
@@ -55,6 +57,8 @@ class Recording:
         """Values in the usable rows."""
         self.cells_given = 0
         """How many of them `batches` has given out."""
+        self.naive = False
+        """Whether any time named no zone, and was read in its sensor's."""
         self.rejected: Counter[str] = Counter()
         self.examples: dict[str, str] = {}
         """For each reason in `rejected`, the first row that had it."""
@@ -63,6 +67,12 @@ class Recording:
         """Each different note in `choices`, with the files that it is about."""
         self.empty_spans: dict[str, tuple[int, int]] = {}
         """For each sensor, the times of the first and the last of its rows that had no value."""
+
+    @property
+    def sensors(self) -> list[str]:
+        """Their names, as the batches number them."""
+        self.load()
+        return list(self._sensors)
 
     def load(self) -> None:
         if not self._loaded:
@@ -120,6 +130,22 @@ class Recording:
         self.load()
         return unmatched_notice(self._settings, self._sensors, self._channels)
 
+    def check_drivers(self, known: Mapping[str, Iterable[str]] | None = None) -> None:
+        """Refuse a driver that its sensor never sends, unless it is among the sensor's channels that are `known`."""
+        if not has_drivers(settings := self._settings):
+            return
+        sensors, channels, pairs = self.sensors, list(self._channels), np.zeros(0, np.int64)
+        for readings in self._readings.read(sensors, channels):
+            cells = np.repeat(readings.sensor.astype(np.int64), np.diff(readings.start)) * len(channels)
+            pairs = np.union1d(pairs, pl.Series(cells + readings.channel).unique())
+        sent: dict[str, list[str]] = {}
+        for pair in pairs.tolist():
+            sent.setdefault(sensors[pair // len(channels)], []).append(channels[pair % len(channels)])
+        for sensor, own in sent.items():
+            names = dict.fromkeys([*own, *(known or {}).get(sensor, ()), *settings.for_sensor(sensor).derived])
+            for fault in driver_faults(names, partial(settings.for_channel, sensor)):
+                raise ConfigError(f"the sensor {quoted(sensor)}: {fault}")
+
     def _load(self, number: int, source: Source) -> None:
         zones, newest_first, naive = Zones(self._settings), None, False
         usable, rejected, examples = 0, Counter[str](), dict[str, str]()
@@ -144,6 +170,7 @@ class Recording:
                 raise InputError(f"{examples[reason]}, and most rows are like it; {advice(reason)}")
             raise InputError(f"{source.name}: it has no data rows")
         if naive:
+            self.naive = True
             zone = self._settings.defaults.timezone
             note = f"times name no clear zone, and are read in the sensor's timezone ({zone} by default)"
             source.notes.append(Caution(note))

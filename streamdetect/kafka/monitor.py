@@ -7,6 +7,7 @@ from collections import Counter as Tally
 from streamdetect.formats.reasons import advice
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.task import Task
+from streamdetect.service.drivers import DriverNotice
 from streamdetect.service.health import Health
 
 log = logging.getLogger("streamdetect")
@@ -23,6 +24,7 @@ class Monitor:
         self._recent_readings = 0
         self.total_readings = self.total_alerts = 0
         self._examples: dict[str, str] = {}
+        self._drivers = DriverNotice()
 
         counter, gauge = health.counter, health.gauge
         self._messages = counter("messages", "Input messages committed.")
@@ -83,6 +85,7 @@ class Monitor:
         ages = (time.time() - task.manifest.taken for task in tasks if task.manifest and task.unsaved)
         self._snapshot_age.set(max(ages, default=0))
         self._notice_rejections()
+        self._drivers.tick([task.detector for task in tasks])
 
     def report_lag(self, lag: int, *, rekeyed: bool) -> None:
         self._lag.set(lag)

@@ -16,6 +16,7 @@ from streamdetect.live.controls import Controls
 from streamdetect.live.outage import Outage
 from streamdetect.notify import Courier, routes
 from streamdetect.replay.summary import Account
+from streamdetect.service.drivers import DriverNotice
 from streamdetect.service.signals import on_hangup, stop_requested
 
 SAVE_SECONDS = 60
@@ -43,7 +44,7 @@ class Watch(ExitStack):
         self._controls = Controls(detector, account) if console else None
         self._saving = Chore(lambda: detector.save(state), SAVE_SECONDS) if state else None
         self._couriers: list[Courier] = []
-        self._caught_up = caught_up
+        self._caught_up, self._drivers = caught_up, DriverNotice()
 
     def __enter__(self) -> Self:
         settings = self._detector.settings
@@ -89,6 +90,7 @@ class Watch(ExitStack):
                 yield from (self._passed_on(outcome, command=True) for outcome in self._controls.carry_out())
                 failing = (each.name for each in self._couriers if each.failing)
                 self._controls.report([f"Alerts do not reach {name}. The log says why." for name in failing])
+            self._drivers.tick([detector])
             if self._saving:
                 self._saving.tick()
         yield self._passed_on(Outcome(self._outage.end()))

@@ -1,7 +1,7 @@
 """How a replay went: as data for `--summary`, and as the closing lines."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ import msgspec
 from streamdetect.detector import Detector, Outcome
 from streamdetect.detector.times import moment
 from streamdetect.formats.reasons import advice, quoted
+from streamdetect.proposals import Proposal
 
 _MOST_LISTED = 10
 
@@ -71,8 +72,12 @@ class Summary:
         """Each incident counts as the kind that it last escalated to, as in the report."""
         return self._ended + Counter(self._open.values())
 
-    def data(self) -> dict[str, Any]:
+    def data(self, proposals: Iterable[Proposal] = ()) -> dict[str, Any]:
         sensors, statuses = {}, self._detector.sensors()
+        for proposal in proposals:
+            # The detector notices a running total by itself.
+            if (first := statuses.get(proposal.sensors[0])) and proposal.hint not in first.hints:
+                first.hints.append(proposal.hint)
         for name in sorted(statuses):
             status = statuses.pop(name)  # so that a great many sensors are not in memory twice
             # A row without values shows that the sensor was there, though it is no reading.

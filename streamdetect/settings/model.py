@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from fnmatch import fnmatchcase, translate
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from streamdetect.settings.base import Section
 from streamdetect.settings.console import ConsoleSettings
@@ -67,6 +67,13 @@ class Settings(Section):
     limits: Limits = Field(default_factory=Limits.model_construct)
     defaults: SensorTable = Field(default_factory=SensorTable.model_construct)
     sensors: dict[str, SensorTable] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _no_circle_of_drivers(self) -> Self:
+        from streamdetect.settings.drivers import refuse_circles
+
+        refuse_circles(self)
+        return self
 
     def layers(self, sensor: str, channel: str | None = None) -> Layers:
         """The tables that apply, each with its path, weakest first.

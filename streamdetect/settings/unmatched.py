@@ -14,6 +14,7 @@ MOST_COMPARED = 2_000  # names searched for a near one: each comparison is slow
 
 def unmatched_notice(settings: Settings, sensors: Collection[str], channels: Collection[str]) -> str | None:
     """One line on the tables that match none of these names, if there are any."""
+    sensors = dict.fromkeys([*sensors, *groups]) if (groups := settings.peer_groups()) else sensors
     used = {pattern: table for pattern, table in settings.sensors.items() if matched_by(pattern, sensors)}
     tables: dict[tuple[str, ...], SensorTable] = {("defaults",): settings.defaults}
     tables |= {("sensors", pattern): table for pattern, table in used.items()}

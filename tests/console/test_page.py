@@ -76,7 +76,7 @@ def test_the_demo_runs_live(follow, tab, monkeypatch):
     monkeypatch.setenv("STREAMDETECT_CONSOLE__PORT", "0")
     demo = follow("demo", "--live")
     tab.goto(f"{demo.address}#sensor=boiler")
-    expect(tab.locator("#sensors .name")).to_have_count(9)
+    expect(tab.locator("#sensors .name")).to_have_count(15)  # 14 sensors and a peer group
     expect(tab.locator("#name")).to_have_text("boiler")
     newest = traces(tab, "readings")["reading"]["x"][-1]
     tab.wait_for_function(f"() => document.getElementById('readings').data[2].x.at(-1) > '{newest}'")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import polars as pl
 import pytest
 
 from streamdetect import Detector, StateError
@@ -41,10 +42,9 @@ def test_saved_state_opens_and_carries_on(version):
 
     # The workshop's fault shows only against the weekly pattern that the file holds.
     plant = simulate(weeks=1, after=2)
-    alerts = detector.update_many(plant.readings)
-    assert [getattr(fault.first_alert(alerts), "kind", None) for fault in plant.faults] == [
-        fault.kind for fault in plant.faults
-    ]
+    alerts = detector.update_many(plant.readings.filter(pl.col("sensor").is_in(list(sensors))))
+    faults = [fault for fault in plant.faults if fault.sensor in sensors]
+    assert [getattr(fault.first_alert(alerts), "kind", None) for fault in faults] == [fault.kind for fault in faults]
     assert not detector.rejected
 
 

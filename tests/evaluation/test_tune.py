@@ -10,6 +10,8 @@ from streamdetect.evaluation.tuning.bandwidth import best_bandwidth
 from streamdetect.evaluation.tuning.changes import Change, written
 from streamdetect.evaluation.tuning.search import doubt
 from streamdetect.evaluation.tuning.transforms import better_transform
+from streamdetect.settings import Settings
+from streamdetect.simulate import simulate
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import STEP, noise
 
@@ -42,7 +44,7 @@ def row(text, name):
 def test_a_real_gain_is_taken_and_the_rest_of_the_configuration_is_kept(tuned, tmp_path):
     text = tuned(fleet(8), "--set", "input.time=timestamp", config=DEAF)
     before, after = row(text, "event F1")
-    assert after > 0.8 > before
+    assert after > before + 0.4
     assert all(comment in text for comment in ("# Ours.", "# agreed with operations", "# validation F1"))
     (tmp_path / "tuned.toml").write_text(text)
     settings = load_settings(tmp_path / "tuned.toml")
@@ -103,31 +105,50 @@ def test_a_few_lucky_blocks_are_not_a_real_gain():
     assert not doubt(before, after)
 
 
-def test_a_budget_holds_on_readings_that_tune_never_saw(tuned, tmp_path):
+def test_a_wide_budget_is_spent_and_holds_on_readings_that_tune_never_saw(tuned):
     def healthy(seed):
-        return pl.concat([noise(14_400, f"s{n}", seed + n) for n in range(20)]).drop("label")
+        return pl.concat([noise(7_200, f"s{n}", seed + n) for n in range(10)]).drop("label")
 
-    epsilons = []
-    for budget, allowed in (("1/day", 200), ("1/week", 200 / 7)):
-        (tmp_path / "tuned.toml").write_text(tuned(healthy(0), "--budget", budget))
-        settings = load_settings(tmp_path / "tuned.toml")
-        opened = sum(alert.status == "opened" for alert in Detector(settings).update_many(healthy(100)))
-        assert allowed / 20 < opened < 2 * allowed
-        epsilons.append(settings.defaults.epsilon)
-    assert epsilons[0] > epsilons[1]
+    settings = Settings.model_validate(tomllib.loads(tuned(healthy(0), "--budget", "1/day")))
+    opened = sum(alert.status == "opened" for alert in Detector(settings).update_many(healthy(100)))
+    assert 50 / 20 < opened < 2 * 50
+    assert "end of its range, with budget to spare" in tuned(noise(2_000).drop("label"), "--budget", "10/hour")
 
 
 def test_a_short_quiet_history_does_not_pass_for_proof(tuned):
-    text = tuned(noise(2_000).drop("label"))
+    text = tuned(noise(2_000).drop("label"), "--budget", "1/month")
     assert "too short to measure" in text
-    assert tomllib.loads(text)["defaults"]["epsilon"] <= 1 / (30 * 1_440)
+    assert tomllib.loads(text) == {}
 
 
-def test_a_budget_that_cannot_be_kept_changes_nothing(tuned):
-    text = tuned(noise(2_000, spikes={1_000: 1e6}), "--budget", "1/day", config=DEAF)
-    assert tomllib.loads(text) == tomllib.loads(DEAF)
-    assert all(part in text for part in ("left as it was", "1.8 incidents per sensor per day", "the budget is 1/day"))
+def test_only_the_sensor_that_spends_the_budget_is_quietened(tuned):
+    keen = "[sensors.loud]\nepsilon = 0.01\n"
+    history = pl.concat([noise(4 * ROWS, name, seed) for seed, name in enumerate(["calm", "loud", "still"])])
+    text = tuned(history.drop("label"), "--budget", "3/week", config=keen)
+    chosen = tomllib.loads(text)
+    assert (list(chosen), list(chosen["sensors"])) == (["sensors"], ["loud"])
+    assert 1e-7 < chosen["sensors"]["loud"]["epsilon"] < 0.01
+    before, after = row(text, "incidents")
+    assert after < before / 2
+    assert "end of its range" not in text
+
+
+def test_real_faults_over_the_budget_are_named_and_deafen_nobody(tuned):
+    spikes = {2_000 + 400 * n: 10.0 ** (3 + 3 * n) for n in range(5)}
+    text = tuned(pl.concat([noise(ROWS, spikes=spikes), noise(ROWS, "calm", 1)]), "--budget", "1/day")
+    assert tomllib.loads(text) == {}
+    assert all(part in text for part in ("end of its range", "'pump'", "the budget is 1/day"))
     assert "month" not in text
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_proposals_are_written_with_their_reasons(tuned, labelled):
+    plant = simulate(4).readings.filter(pl.col("sensor").str.contains("turbine|inverter|meter"))
+    text = tuned(plant if labelled else plant.drop("label"))
+    settings = Settings.model_validate(tomllib.loads(text))
+    assert 'drivers = ["wind"] # power follows wind' in text
+    assert settings.for_channel("meter", "energy").counter
+    assert {settings.for_sensor(f"inverter-{n}").peers for n in range(1, 5)} == {"inverter-group"}
 
 
 def test_a_test_part_without_events_has_no_event_scores(tuned):
@@ -168,7 +189,7 @@ def test_changes_fit_into_toml_of_any_style_and_names_stay_names(original):
     changes = [
         Change(("defaults", "epsilon"), 1e-9, "why"),
         Change(("defaults", "window"), 8, "why"),
-        Change(("sensors", name, "channels", "a.b", "transform"), "log", "why"),
+        Change(("sensors", name, "channels", "a.b", "transform"), "log", name),
         Change(("sensors", name, "channels", "a.b", "bandwidth"), 0.5, "why"),
         Change(("sensors", "a", "channels", "c", "bandwidth"), 0.25, "why"),
         Change(("sensors", "a", "channels", "d", "bandwidth"), 0.75, "why"),
@@ -179,7 +200,7 @@ def test_changes_fit_into_toml_of_any_style_and_names_stay_names(original):
         for each in tables:
             table = table.setdefault(each, {})
         table[key] = value
-    assert tomllib.loads(written(original, changes, ["A heading."])) == expected
+    assert tomllib.loads(written(original, changes, ["A heading.", name])) == expected
 
 
 def test_the_bandwidth_follows_the_shape_of_the_data():

@@ -50,6 +50,12 @@ def test_the_command_line_beats_the_environment_which_beats_the_file(load, monke
         ('[defaults]\nwindow = { step = "5m" }', "defaults.window: needs size"),
         ('[defaults]\nmodels = ["kde", "gauss"]', "defaults.models[1]"),
         ('[defaults]\nmaintenance = [{ start = "02:00Z", end = "03:00Z" }]', "takes no zone"),
+        ('[defaults.channels.a]\ndrivers = ["a"]', "c.toml: defaults.channels.a.drivers: 'a' cannot drive itself"),
+        (
+            '[defaults.channels]\na.drivers = ["b"]\n[sensors."p*".channels]\nb.drivers = ["c"]\n'
+            '[sensors.p1.channels]\nc.drivers = ["a"]',
+            "sensors.p1: the drivers form a circle: 'a' drives 'c', which drives 'b', which drives 'a'",
+        ),
         ("[defaults]\nepsilon 1", "line 2"),
         ("[defaults]".encode("utf-16"), "UTF-8"),
         ("[kafka]\nsasl_password = ['hunter2']", "kafka.sasl_password"),

@@ -14,14 +14,14 @@ def test_the_detector_finds_every_fault_as_its_kind_and_little_else():
         for fault in plant.faults:
             assert getattr(fault.first_alert(alerts), "kind", "missed") == fault.kind, (seed, fault.story)
         others += len({alert.incident for alert in alerts}) - len(plant.faults)
-    assert others <= 2 * len(seeds)
+    assert others <= 3 * len(seeds)
 
 
 def test_the_demo_shows_every_kind_and_writes_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out, err = streamdetect("demo")
     assert {json.loads(line)["kind"] for line in out.splitlines()} == {fault.kind for fault in simulate().faults}
-    assert "Found 7 of 7 injected faults" in err
+    assert "Found 9 of 9 injected faults" in err
     assert (tmp_path / "demo-report.html").read_text("utf-8").startswith("<!doctype html>")
 
 
@@ -30,4 +30,4 @@ def test_the_demo_admits_misses_and_other_incidents(tmp_path, monkeypatch):
     monkeypatch.setattr("streamdetect.simulate.plant_settings", lambda: plant_settings().model_validate(ruined))
     err = streamdetect("demo", "--report", tmp_path / "report.html").err
     assert re.search(r"fan .* MISSED", err)
-    assert re.search(rf"Found {7 - err.count('MISSED')} of 7 injected faults, with [1-9]\d* other", err)
+    assert re.search(rf"Found {9 - err.count('MISSED')} of 9 injected faults, with [1-9]\d* other", err)

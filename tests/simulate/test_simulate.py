@@ -36,7 +36,8 @@ def test_every_kind_of_fault_follows_the_healthy_weeks():
 def test_each_fault_is_what_its_kind_says(seed):
     plant = simulate(seed=seed)
     assert plant.readings["label"].sum() == sum(len(during(plant, fault.sensor)[0]) for fault in plant.faults)
-    for sensor, channel in (("workshop", "power"), ("pump-1", "flow"), ("fan", "vibration")):
+    ordinary = {"workshop": "power", "pump-1": "flow", "fan": "vibration", "turbine": "power", "inverter-1": "power"}
+    for sensor, channel in ordinary.items():
         faulty, healthy = during(plant, sensor)
         assert faulty[channel].is_between(healthy[channel].min(), healthy[channel].max()).all(), sensor
     faulty, healthy = during(plant, "boiler")

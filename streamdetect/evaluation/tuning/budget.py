@@ -1,4 +1,4 @@
-"""Without labels: the loosest epsilon that keeps incidents within a budget."""
+"""Without labels: epsilon by a budget of incidents. A few loud sensors must not make all the others deaf."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdetect.detector import Detector
 from streamdetect.errors import ConfigError
@@ -14,21 +15,40 @@ from streamdetect.evaluation.dataset import Dataset, Mask
 from streamdetect.evaluation.detections import gather
 from streamdetect.evaluation.tuning.changes import Change, Choice, changed
 from streamdetect.evaluation.tuning.parts import Parts
+from streamdetect.formats.reasons import listed
 from streamdetect.settings import Settings
 
 DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 30.0, "year": 365.0}
-EPSILONS = [float(f"{lead}e-{power}") for power in range(3, 13) for lead in (3, 1)][1:]
-EPSILONS += [float(f"1e-{power}") for power in (14, 16, 20, 25, 30)]
+LOOSER = [float(f"{lead}e-{power}") for power in range(3, 13) for lead in (3, 1)][1:]
+# Real faults spend a budget too. The range ends before they would go unheard.
+STRICTER = [float(f"1e-{power}") for power in range(4, 13)]
+FEWEST_OF_A_LOUD_SENSOR = 4  # incidents: fewer may be one bad week
+WORTH_IT = 0.8  # a step that leaves a sensor over the budget must leave at most this share of its incidents
+HARDLY_USED = 0.1  # a budget of which no more is used asks for a keener detector
 MEASURABLE = 10  # incidents: a history that the budget allows fewer cannot show that the budget is kept
+
+Counts = NDArray[np.int64]
 
 
 class Budget(NamedTuple):
     incidents: float
     """For each sensor in each period."""
     period: str
+    to_spend: bool = True
+    """The user named it, and so is willing to read that many. Otherwise it is only a ceiling."""
 
-    def periods(self, dataset: Dataset, part: Mask) -> float:
-        return dataset.days(part) / DAYS[self.period]
+    def __str__(self) -> str:
+        return f"{self.incidents:g}/{self.period}"
+
+    def periods(self, dataset: Dataset, part: Mask) -> NDArray[np.float64]:
+        """For each sensor."""
+        return dataset.days_of_each(part) / DAYS[self.period]
+
+    def rate(self, count: int, periods: float) -> str:
+        return f"{float(f'{count / periods:.3g}'):,g} incidents per sensor per {self.period}"
+
+
+USUAL_BUDGET = Budget(1, "month", to_spend=False)
 
 
 def parse_budget(text: str) -> Budget:
@@ -39,39 +59,88 @@ def parse_budget(text: str) -> Budget:
     return Budget(float(parsed[1]), parsed[2] or "month")
 
 
-def incidents(dataset: Dataset, part: Mask, settings: Settings) -> int:
-    """Those that open in this part and that epsilon governs, which the faults of a sensor itself are not."""
-    calls = gather(dataset, dataset.run(Detector(settings)))
-    opened = zip(calls.row.tolist(), calls.alerts, strict=True)
-    return sum(bool(part[row]) for row, alert in opened if alert.status == "opened" and alert.score is not None)
+def incidents(dataset: Dataset, part: Mask, settings: Settings) -> Counts:
+    """For each sensor, those that open in this part and that epsilon governs, which a sensor's own faults are not."""
+    calls = gather(dataset, dataset.run(Detector(settings)), settings)
+    opened = np.array([alert.status == "opened" and alert.score is not None for alert in calls.alerts], bool)
+    return np.bincount(dataset.sensor[calls.row[opened & part[calls.row]]], minlength=len(dataset.names))
 
 
 def within_budget(parts: Parts, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:
     """`tell` hears of each try."""
-    span = budget.periods(parts.past, parts.validation)
-    allowed, epsilons, findings = budget.incidents * span, EPSILONS, []
-    if allowed < MEASURABLE:
-        nominal = allowed / np.count_nonzero(parts.validation)
-        epsilons = [epsilon for epsilon in EPSILONS if epsilon <= nominal] or EPSILONS[-1:]
-        findings.append(
-            f"The history is too short to measure so low a rate. At its cadence, chance alone would use up the budget "
-            f"at epsilon = {nominal:.1g}, so nothing looser was tried."
+    tell("Counting incidents")
+    counts, periods = incidents(parts.past, parts.validation, settings), budget.periods(parts.past, parts.validation)
+    allowed = budget.incidents * periods
+    loud = (counts > allowed) & (counts >= FEWEST_OF_A_LOUD_SENSOR)
+    findings = [f"On the validation part there are {budget.rate(counts.sum(), periods.sum())}; the budget is {budget}."]
+    if loud.any():
+        choice = _quietened(parts, settings, budget, counts, loud, tell)
+    elif budget.to_spend and counts.sum() <= HARDLY_USED * allowed.sum():
+        choice = _loosened(parts, settings, budget, tell)
+    else:
+        choice = Choice([], ["epsilon: kept; no sensor is clearly over the budget."])
+    return Choice(choice.changes, findings + choice.findings)
+
+
+def _quietened(
+    parts: Parts, settings: Settings, budget: Budget, before: Counts, loud: Mask, tell: Callable[[str], None]
+) -> Choice:
+    """Each loud sensor gets the loosest epsilon that keeps it to the budget, or else that does most towards it."""
+    past, periods = parts.past, budget.periods(parts.past, parts.validation)
+    paths = {place: ("sensors", past.names[place], "epsilon") for place in np.flatnonzero(loud).tolist()}
+    start = {place: settings.for_sensor(past.names[place]).epsilon for place in paths}
+    chosen, counts, over = dict[int, float](), before.copy(), loud.copy()
+    for epsilon in STRICTER:
+        if not (tried := [place for place in np.flatnonzero(over).tolist() if epsilon < start[place]]):
+            continue
+        tell(f"Trying epsilon = {epsilon:g} on {len(tried):,} sensors")
+        trial = changed(settings, [Change(paths[place], epsilon) for place in tried])
+        rows = past.with_peers(np.isin(past.sensor, tried), settings)
+        some = past.only(rows)
+        found = dict(zip(some.names, incidents(some, parts.validation[rows], trial).tolist(), strict=True))
+        for place in tried:
+            if (count := found[past.names[place]]) <= WORTH_IT * counts[place] or count <= budget.incidents * periods[
+                place
+            ]:
+                chosen[place], counts[place] = epsilon, count
+        over &= counts > budget.incidents * periods
+    changes = [
+        Change(
+            paths[place], epsilon, f"{counts[place]:,} incidents on the validation part, down from {before[place]:,}"
         )
-    counts = {}
+        for place, epsilon in sorted(chosen.items())
+    ]
+    findings = [
+        f"{loud.sum():,} of {len(loud):,} sensors went over it, "
+        f"with {before[loud].sum():,} of the {before.sum():,} incidents.",
+        f"epsilon: lowered for {len(changes):,} of those, which leaves {budget.rate(counts.sum(), periods.sum())}.",
+    ]
+    if over.any():
+        findings += [
+            f"The search stopped at the end of its range, epsilon = {STRICTER[-1]:g}. Still over the budget:",
+            f"{listed([past.names[place] for place in np.flatnonzero(over)])}.",
+            "What remains is far from normal, and may be real faults: look at it in a report.",
+        ]
+    return Choice(changes, findings)
+
+
+def _loosened(parts: Parts, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:
+    """All sensors get the loosest epsilon that keeps them to the budget together."""
+    periods = budget.periods(parts.past, parts.validation).sum()
+    allowed, counts = budget.incidents * periods, {}
+    if allowed < MEASURABLE:
+        return Choice([], ["epsilon: kept; the history is too short to measure so low a rate."])
 
     def keeps_to_budget(epsilon: float) -> bool:
         tell(f"Trying epsilon = {epsilon:g}")
         trial = changed(settings, [Change(("defaults", "epsilon"), epsilon)])
-        counts[epsilon] = incidents(parts.past, parts.validation, trial)
-        return counts[epsilon] <= allowed
+        counts[epsilon] = incidents(parts.past, parts.validation, trial).sum()
+        return bool(counts[epsilon] <= allowed)
 
-    place = bisect_left(epsilons, True, key=keeps_to_budget)
-    epsilon = epsilons[place] if place < len(epsilons) else min(counts, key=counts.__getitem__)
-    rate = float(f"{counts[epsilon] / span:.3g}")
-    reason = f"{rate:,g} incidents per sensor per {budget.period} on the validation part"
-    findings.append(f"epsilon = {epsilon:g} gives {reason}; the budget is {budget.incidents:g}/{budget.period}.")
-    if counts[epsilon] > allowed:
-        findings.append("No epsilon keeps to the budget, so it is left as it was.")
-        findings.append("The incidents that remain are far from normal: look at them in a report.")
-        return Choice([], findings)
-    return Choice([Change(("defaults", "epsilon"), epsilon, reason)], findings)
+    looser = [epsilon for epsilon in LOOSER if epsilon > settings.defaults.epsilon]
+    if (place := bisect_left(looser, True, key=keeps_to_budget)) == len(looser):
+        return Choice([], ["epsilon: kept; no larger one in its range keeps to the budget."])
+    reason = f"{budget.rate(counts[looser[place]], periods)} on the validation part"
+    end = [] if place else ["The search stopped at the end of its range, with budget to spare."]
+    findings = [f"epsilon: raised to {looser[place]:g}, which gives {reason}.", *end]
+    return Choice([Change(("defaults", "epsilon"), looser[place], reason)], findings)

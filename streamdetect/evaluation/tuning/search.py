@@ -19,6 +19,7 @@ from streamdetect.evaluation.truth import Truth
 from streamdetect.evaluation.tuning.bandwidth import best_bandwidth
 from streamdetect.evaluation.tuning.changes import Change, Choice, changed
 from streamdetect.evaluation.tuning.parts import Parts
+from streamdetect.evaluation.tuning.proposed import finding
 from streamdetect.evaluation.tuning.transforms import better_transform
 from streamdetect.settings import Settings
 from streamdetect.settings.base import format_duration
@@ -42,9 +43,22 @@ def validation_truth(parts: Parts, labels: Labels, tolerance: int) -> Truth:
     return Truth(parts.past, Labels(labels.rows[~parts.test], outages), tolerance, 0, parts.validation)
 
 
-def search(parts: Parts, truth: Truth, settings: Settings, tell: Callable[[str], None]) -> Choice:
+def search(
+    parts: Parts, truth: Truth, settings: Settings, proposals: dict[str, list[Change]], tell: Callable[[str], None]
+) -> Choice:
     """`truth` is that of the validation part. `tell` hears of each try."""
     choice, best = Choice([], []), _tally(truth, settings)
+    for setting, changes in proposals.items():
+        tell(f"Trying {setting}")
+        tally = _tally(truth, changed(settings, [*choice.changes, *changes]))
+        # The readings speak for it already, so it takes a real loss to leave it out.
+        if doubt(tally, best):
+            choice.changes.extend(changes)
+            choice.findings.append(finding(setting, changes))
+            best = tally
+        else:
+            figures = f"{_f1(tally.sum(0)):.2f}, against {_f1(best.sum(0)):.2f}"
+            choice.findings.append(f"{setting}: kept; {changes[0].reason}, but validation F1 would be {figures}.")
     for setting, candidates in _STAGES.items():
         present, tried = changed(settings, choice.changes), []
         for name, changes in candidates(present, parts.training):
@@ -82,7 +96,7 @@ def doubt(before: Tally, after: Tally) -> str | None:
 
 def _tally(truth: Truth, settings: Settings) -> Tally:
     dataset = truth.dataset
-    detections = gather(dataset, dataset.run(Detector(settings)), truth.outages)
+    detections = gather(dataset, dataset.run(Detector(settings)), settings, truth.outages)
     matching, starts = match(truth, detections), truth.events.start
     # One sensor's mistakes tend to come together, so with enough sensors a block is made of whole ones.
     if len(dataset.names) >= BLOCKS / 2:
@@ -150,7 +164,7 @@ def _plain(settings: Settings, channels: Sequence[Channel]) -> Iterator[Channel]
     for channel in channels:
         rules, values = settings.for_channel(channel.sensor, channel.name), channel.values
         low, high = rules.valid_range or (-np.inf, np.inf)
-        if rules.transform == "none" and not (rules.counter or rules.ignore):
+        if rules.transform == "none" and not (rules.counter or rules.wraps_at or rules.ignore):
             usable = (values >= low) & (values <= high) & ~np.isin(values, rules.missing_values)
             yield Channel(channel.sensor, channel.name, values[usable])
 

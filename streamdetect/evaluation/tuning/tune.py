@@ -14,6 +14,7 @@ from streamdetect.evaluation.truth import Truth
 from streamdetect.evaluation.tuning.budget import Budget, incidents, within_budget
 from streamdetect.evaluation.tuning.changes import Choice, changed
 from streamdetect.evaluation.tuning.parts import TEST, TRAINING, VALIDATION, Parts
+from streamdetect.evaluation.tuning.proposed import all_taken, proposed
 from streamdetect.evaluation.tuning.search import search, validation_truth
 from streamdetect.settings import Settings
 
@@ -25,18 +26,19 @@ _EVALUATE = "`streamdetect evaluate` scores a configuration on the whole history
 
 
 def tune_by_labels(
-    dataset: Dataset, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None]
+    dataset: Dataset, labels: Labels, settings: Settings, tolerance: int, tell: Callable[[str], None], *, naive: bool
 ) -> Choice:
     parts = Parts(dataset, labels.rows != UNSCORED)
     validation = validation_truth(parts, labels, tolerance)
+    proposals = proposed(parts.past, settings, naive=naive)
     if (events := np.count_nonzero(validation.counted)) < FEWEST_EVENTS:
-        why = f"Nothing was tried: it takes {FEWEST_EVENTS} events in the validation part, which has {events}."
-        return _summed_up(dataset, "event F1", Choice([], [why]), [_EVALUATE])
-    choice = search(parts, validation, settings, tell)
+        why = f"Nothing was tried by F1: it takes {FEWEST_EVENTS} events in the validation part, which has {events}."
+        return _summed_up(dataset, "event F1", all_taken(proposals).then(Choice([], [why])), [_EVALUATE])
+    choice = search(parts, validation, settings, proposals, tell)
     tell("Testing")
     truth = Truth(dataset, labels, tolerance, 0, parts.test)
     columns = {
-        name: measure(truth, gather(dataset, dataset.run(Detector(each), scores=True), truth.outages))
+        name: measure(truth, gather(dataset, dataset.run(Detector(each), scores=True), each, truth.outages))
         for name, each in _contenders(settings, choice).items()
     }
     if truth.counted.any():
@@ -48,12 +50,15 @@ def tune_by_labels(
     return _summed_up(dataset, "event F1", choice, [*table, "", why, _EVALUATE])
 
 
-def tune_by_budget(dataset: Dataset, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:
+def tune_by_budget(
+    dataset: Dataset, settings: Settings, budget: Budget, tell: Callable[[str], None], *, naive: bool
+) -> Choice:
     parts = Parts(dataset)
-    choice = within_budget(parts, settings, budget, tell)
+    choice = all_taken(proposed(parts.past, settings, naive=naive))
+    choice = choice.then(within_budget(parts, changed(settings, choice.changes), budget, tell))
     tell("Testing")
-    counts = {name: incidents(dataset, parts.test, each) for name, each in _contenders(settings, choice).items()}
-    rates = np.array(list(counts.values())) / budget.periods(dataset, parts.test)
+    counts = {name: incidents(dataset, parts.test, each).sum() for name, each in _contenders(settings, choice).items()}
+    rates = np.array(list(counts.values())) / budget.periods(dataset, parts.test).sum()
     rows = [
         [_TEST, *counts],
         ["incidents", *(f"{count:,}" for count in counts.values())],
