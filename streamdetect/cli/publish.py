@@ -1,5 +1,6 @@
 """`streamdetect publish`: a recording onto the input topic."""
 
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -21,8 +22,9 @@ def command(
     sensor: Sensor = None,
     partitions: Partitions = None,
 ) -> None:
-    """Send recordings to the input topic in time order, keyed by sensor. A missing topic is created."""
+    """Send recordings to the input topic in time order, keyed by sensor or peer group. A missing topic is created."""
     from streamdetect.formats.recordings import Recording
+    from streamdetect.kafka.rekeying.grouping import Grouping
     from streamdetect.kafka.streams import publish
     from streamdetect.kafka.topics import connect
     from streamdetect.settings import load_settings
@@ -33,7 +35,7 @@ def command(
     say_choices(recording)
     with connect(settings) as topics:
         topics.ensure(topics.input, partitions or _USUAL_PARTITIONS)
-        sent = sum(publish(topics, recording.batches(), speed))
+        sent = sum(publish(topics, recording.batches(), speed, cache(Grouping.of(settings).key)))
     say(f"Published {sent:,} readings to {topics.input!r}.")
     report_rejected(recording.rejected)
 

@@ -89,6 +89,10 @@ class Detector:
         """Judge held readings and close open windows, as at the end of the stream. Open incidents stay open."""
         return self._engine.flush(scores)
 
+    def pause(self, *, scores: Wanted = False) -> list[Outcome]:
+        """As `flush`, for a stream that will go on: sensors with peers keep waiting for the others to report."""
+        return self._engine.pause(scores)
+
     def probability(self, sensor: str, timestamp: Timestamp, values: Mapping[str, float | None]) -> float:
         """The probability that this reading would get next; 1 while the sensor is learning. It changes no state."""
         self._one(sensor, timestamp, values, PEEK)
@@ -145,8 +149,10 @@ class Detector:
         return restarted
 
     def select(self, names: Iterable[str]) -> Self:
-        """A copy that has only these sensors."""
-        taken = self._snapshot(set(names))
+        """A copy that has only these sensors, and their peer groups."""
+        store, chosen = self._engine.store, set(names)
+        groups = {store.compiled.group(name).rules.peers for name in chosen & self._names()}
+        taken = self._snapshot(chosen.union(filter(None, groups)))
         taken.evicted = 0
         return self._of(snapshot.restore(taken), Counter())
 
@@ -154,8 +160,9 @@ class Detector:
         """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
         theirs = other._of(snapshot.restore(other._snapshot()), Counter())
         restarted = theirs.reconfigure(self.settings)
-        ours = self._snapshot(self._names() - theirs._names())
-        self._engine = Engine(snapshot.restore(snapshot.join(ours, theirs._snapshot())), self.rejected)
+        kept = self._names() - other._names()  # our settings may have given theirs a peer group that we know already
+        joined = snapshot.join(self._snapshot(kept), theirs._snapshot(theirs._names() - kept))
+        self._engine = Engine(snapshot.restore(joined), self.rejected)
         return restarted
 
     def to_bytes(self) -> bytes:

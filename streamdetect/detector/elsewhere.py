@@ -4,21 +4,14 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
 from streamdetect.core.compiling.jit import compile_for
 from streamdetect.core.params import MISSED_REPORTS, SHORTEST_SILENCE
 from streamdetect.core.timing.elsewhere import run_on, soonest_silence
 from streamdetect.core.units import NEVER
-from streamdetect.detector.engine import Engine, Outcome, Wanted
+from streamdetect.detector.engine import NO_READINGS, Engine, Outcome, Wanted
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import micros
-from streamdetect.readings import Readings
 from streamdetect.settings import Settings
-
-_NO_READINGS = Readings(
-    [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(1, np.int64), [], np.zeros(0, np.int32), np.zeros(0)
-)
 
 
 class Due(NamedTuple):
@@ -66,6 +59,6 @@ class Timekeeper:
             pace = max(1, min(step, due.limit // MISSED_REPORTS)) if due else step
             move = min(length, max(due.left, 0) + pace) if due else length
             run_on(self._engine.store.state(), move, pace)
-            outcomes.append(self._engine.process(_NO_READINGS, scores))
+            outcomes.append(self._engine.process(NO_READINGS, scores))
             length -= move
         return outcomes

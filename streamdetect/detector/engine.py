@@ -16,7 +16,8 @@ from streamdetect.core import loop
 from streamdetect.core.compiling.jit import compile_for
 from streamdetect.core.compiling.records import zeros
 from streamdetect.core.incidents.lifecycle import TRACKS
-from streamdetect.core.timing.timers import cancel
+from streamdetect.core.timing.timers import cancel, flush_sensor
+from streamdetect.core.units import NEVER
 from streamdetect.core.workspace import (
     DONE,
     EXPIRED,
@@ -40,10 +41,11 @@ from streamdetect.core.workspace import (
 )
 from streamdetect.detector.admission import admit
 from streamdetect.detector.explain import to_alerts
-from streamdetect.detector.peer_groups import link_peers
+from streamdetect.detector.peer_groups import compared, link_peers
 from streamdetect.detector.persistence import snapshot
 from streamdetect.detector.pool import as_bytes
 from streamdetect.detector.scores import Scores
+from streamdetect.detector.status import holding
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
 from streamdetect.errors import InputError
@@ -54,6 +56,9 @@ Wanted = bool | Literal["views"]
 
 EVENTS_AT_ONCE = 256
 CELLS_AT_ONCE = 65_536
+NO_READINGS = Readings(
+    [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(1, np.int64), [], np.zeros(0, np.int32), np.zeros(0)
+)
 
 
 class Reading(NamedTuple):
@@ -150,6 +155,17 @@ class Engine:
                 self.store.settle(name)
             self._refresh()
         return self._drive(self._one, (), FLUSH, scores)
+
+    def pause(self, scores: Wanted) -> list[Outcome]:
+        if not compared(self.store).any():
+            return [self.flush(scores)]
+        outcomes, empty = [], self._one._replace(time=NO_READINGS.time)
+        for slot in np.flatnonzero(holding(self.store)).tolist():
+            if self.store.sensors.rows["alive"][slot]:  # a timer may have ended it meanwhile
+                self._work.cursor["slot"] = slot
+                flush_sensor(self._state, self._config, self._work, NEVER)
+                outcomes.append(self._drive(empty, (), PROCESS, scores))
+        return outcomes
 
     def command(self, action: Callable[..., list[Alert]], *arguments: Any) -> list[Alert]:
         alerts = action(self.store, *arguments)

@@ -1,7 +1,18 @@
 """Tying sensors to their peer groups. A group is a sensor of its own, with the channels of its members."""
 
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdetect.core.params import LEAST_PEERS
 from streamdetect.detector.store import SensorStore
 from streamdetect.readings import MAX_CHANNELS
+
+
+def compared(store: SensorStore) -> NDArray[np.bool_]:
+    """For each slot, whether its sensor is judged against peers."""
+    sensors = store.sensors.used
+    groups = sensors["group"]
+    return np.asarray(sensors["alive"] & (groups > 0) & (sensors["members"][groups - 1] >= LEAST_PEERS))
 
 
 def link_peers(store: SensorStore) -> None:

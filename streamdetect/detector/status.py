@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdetect.core.incidents.alarm import is_muted
 from streamdetect.core.incidents.lifecycle import KINDS, TRACKS
@@ -16,6 +17,7 @@ from streamdetect.core.units import LAST_TIME, NEVER
 from streamdetect.detector.compiled_settings import SensorGroup
 from streamdetect.detector.explain import incident_id
 from streamdetect.detector.newcomers import Newcomer
+from streamdetect.detector.peer_groups import compared
 from streamdetect.detector.sentences import span
 from streamdetect.detector.store import SensorStore
 from streamdetect.detector.times import moment
@@ -53,7 +55,7 @@ class Census:
     open_incidents: int
     evicted: int
     holding: int
-    """Sensors with something that `flush` would judge."""
+    """Sensors with something that `pause` would judge."""
 
 
 def sensor_time(store: SensorStore, slot: int) -> int:
@@ -145,5 +147,12 @@ def census_of(store: SensorStore) -> Census:
         int(np.count_nonzero(alive & ~sensors["warm"])) + len(store.newcomers.by_name),
         sum(int(np.count_nonzero(alive & sensors[track]["open"])) for track in TRACKS),
         store.evicted,
-        int(np.count_nonzero(alive & ((sensors["order"]["held"] > 0) | sensors["window_open"] | sensors["waiting"]))),
+        int(np.count_nonzero(holding(store))),
     )
+
+
+def holding(store: SensorStore) -> NDArray[np.bool_]:
+    """For each slot, whether its sensor has something to judge that need not wait for peers."""
+    sensors = store.sensors.used
+    unjudged = (sensors["order"]["held"] > 0) | sensors["window_open"] | sensors["waiting"]
+    return np.asarray(sensors["alive"] & unjudged & ~compared(store))

@@ -58,7 +58,7 @@ class Session:
             topics.ensure(topics.rekeyed, topics.partitions)
             log.info("the input is re-keyed through %r", topics.rekeyed)
         self._source = topics.rekeyed if self._rekeyed else topics.input
-        self._checks_keys = not (self._rekeyed or settings.kafka.trust_keys or topics.partitions == 1)
+        self._grouping = placement.grouping
         # A snapshot is of no use once retention has deleted the messages that follow it.
         interval = settings.kafka.snapshot_interval.total_seconds()
         self._snapshot_seconds = min(interval, topics.retention_seconds(self._source) / 4)
@@ -102,6 +102,7 @@ class Session:
             self._commit(progress=periodic)
 
     def reconfigure(self, settings: Settings) -> None:
+        self._notice_rekeying()
         self._settings = for_one_partition(settings, self._topics.partitions)
         for stage in self._stages():
             stage.reconfigure(self._settings)
@@ -184,6 +185,10 @@ class Session:
         self._placement.refresh(log_end)
         if self._placement.rekeyed != self._rekeyed:
             raise RekeyingBegan
+        if self._placement.grouping != self._grouping:
+            self._grouping = self._placement.grouping
+            for task in self._tasks.values():
+                task.placed.clear()
 
     def _read(self) -> None:
         wait = 0 if any(task.snapshot_due for task in self._tasks.values()) else _WAIT_SECONDS
@@ -194,7 +199,7 @@ class Session:
 
     def _consume(self, partition: int, messages: Messages) -> None:
         task, batch = self._tasks[partition], None
-        if self._checks_keys:
+        if self._placement.checks_keys:
             batch = task.decoder.read(partition, messages)
             if arrivals := batch.arrivals(task.placed):
                 if not self._placement.admits(partition, arrivals.items()):
@@ -241,7 +246,7 @@ class Session:
         if not self._rekeyed:  # otherwise the router says when the input is quiet
             for number, task in self._tasks.items():
                 if not lags[number] and watermarks.began - task.last_input > self._settings.quiet_seconds():
-                    task.flush()
+                    task.pause()
         self._silence.observe(watermarks, self._tasks)
         routed = self._router.positions() if self._router else {}
         lag = sum(lags.values()) + sum(max(0, watermarks.input_ends[number] - at) for number, at in routed.items())

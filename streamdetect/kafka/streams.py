@@ -1,7 +1,7 @@
 """Plain reading and writing of topics, for `publish`, `record` and `watch`. None of it touches the group."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 import numpy as np
@@ -16,12 +16,14 @@ _AT_ONCE = 10_000
 _TICK_SECONDS = 0.02
 
 
-def publish(topics: Topics, batches: Iterable[Readings], speed: float | None = None) -> Iterator[int]:
+def publish(
+    topics: Topics, batches: Iterable[Readings], speed: float | None = None, key: Callable[[str], str] = str
+) -> Iterator[int]:
     """Send readings in time order to the input topic, at `speed` times real time if given. Yields counts delivered."""
     origin = None
     with closing(topics.writer([topics.input])) as writer:
         for readings in filter(len, batches):
-            names = [name.encode() for name in readings.sensors]
+            names = [key(name).encode() for name in readings.sensors]
             keys, values = [names[code] for code in readings.sensor.tolist()], encode(readings)
             origin = origin or (time.monotonic(), int(readings.time[0]))
             due = origin[0] + (readings.time - origin[1]) / 1e6 / (speed or np.inf)

@@ -82,7 +82,7 @@ class Task:
                     rekeyed = RekeyedBatch.unpack(value)
                     self._detect_across_gaps(rekeyed, [stamp], np.zeros_like(rekeyed.offset), witness)
                 else:
-                    self._flush()
+                    self._pause()
         self.position, self.last_input = messages.offset(-1) + 1, time.monotonic()
 
     def wait_out(self, witness: Witness, gap: Gap | None = None) -> None:
@@ -122,10 +122,10 @@ class Task:
     def open_alerts(self) -> list[Alert]:
         return [*self.detector.open_alerts(), *([self.stop.opened] if self.stop else [])]
 
-    def flush(self) -> None:
+    def pause(self) -> None:
         """The input has gone quiet: judge what is held."""
         if self.detector.census().holding:
-            self._flush()
+            self._pause()
             self.snapshot_due = True
 
     def reconfigure(self, settings: Settings) -> None:
@@ -137,7 +137,7 @@ class Task:
             try:
                 restarted = self.detector.reconfigure(settings)
             except ConfigError:  # more readings are held than the new lateness has room for
-                self.flush()
+                self._add_to_outbox(self.detector.flush(scores=bool(self.thinner)))
                 restarted = self.detector.reconfigure(settings)
             if restarted:
                 text = "partition %d: the new settings change the shape of %d sensors, which learn anew: %.300s"
@@ -253,10 +253,11 @@ class Task:
             letters = (batch.dead_letter(row, reason) for row, reason in outcome.rejected if reason != "future")
             self.outbox.add_dead_letters(dict.fromkeys(letters))
 
-    def _flush(self) -> None:
+    def _pause(self) -> None:
         with watched(partial(self._where, None)):
-            outcome = self.detector.flush(scores=bool(self.thinner))
-        self._add_to_outbox(outcome)
+            outcomes = self.detector.pause(scores=bool(self.thinner))
+        for outcome in outcomes:
+            self._add_to_outbox(outcome)
 
     def _where(self, batch: InputBatch | RekeyedBatch | None) -> str:
         row, sensor = self.detector.position

@@ -4,6 +4,7 @@ import gc
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,14 +16,17 @@ from streamdetect.formats.messages import MessageDecoder
 from streamdetect.kafka.brokers import check_brokers
 from streamdetect.kafka.clients import Disconnected
 from streamdetect.kafka.monitor import Monitor
+from streamdetect.kafka.rekeying.grouping import Grouping
 from streamdetect.kafka.session import RekeyingBegan, Session
 from streamdetect.kafka.state.recovery import prepare_group, restore_placement
+from streamdetect.kafka.state.regrouping import regroup
 from streamdetect.kafka.topics import Topics, connect
 from streamdetect.service.endpoints import serving
 from streamdetect.service.health import Health
 from streamdetect.service.reloading import ConfigWatch
 from streamdetect.service.signals import on_hangup, stop_requested
 from streamdetect.service.watchdog import start_watchdog
+from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
 _RETRY_SECONDS = 0.5
@@ -38,6 +42,7 @@ class Worker:
     def __init__(self, config: ConfigWatch, *, accept_gap: bool = False, until_end: bool = False) -> None:
         self._config = config
         self._accept_gap, self._until_end = accept_gap, until_end
+        self._grouping: Grouping | None = None
         kafka = self._config.settings.kafka
         # One id for the life of the process: each session thereby settles the transaction that the last left open.
         self._transactional_id = f"{kafka.group_id}.{uuid.uuid4().hex}"
@@ -75,12 +80,21 @@ class Worker:
             if stopping.is_set():
                 raise CancelledError
 
+        def approve(settings: Settings) -> None:
+            # Only what is new to this worker: one whose file is still to be replaced must not undo a change.
+            if (grouping := Grouping.of(settings)) != self._grouping:
+                regroup(topics, settings, check, accept_gap=accept_gap)
+                self._grouping = grouping
+
         try:
             prepare_group(topics, check)
             placement = restore_placement(topics, settings, accept_gap=accept_gap, check=check)
             placement.claim()
+            approve(settings)
+            placement.refresh()
             with ExitStack() as stack:
-                self._serve(Session(stack, topics, placement, settings, monitor, name, accept_gap=accept_gap), stopping)
+                session = Session(stack, topics, placement, settings, monitor, name, accept_gap=accept_gap)
+                self._serve(session, stopping, approve)
         except CancelledError:
             pass
         except RekeyingBegan:
@@ -93,10 +107,10 @@ class Worker:
         monitor.describe([])
         gc.collect()  # the old models go before the same are restored
 
-    def _serve(self, session: Session, stopping: Event) -> None:
+    def _serve(self, session: Session, stopping: Event, approve: Callable[[Settings], None]) -> None:
         while not stopping.is_set():
             self._monitor.health.beat()
-            if self._config.reloaded():
+            if self._config.reloaded(approve):
                 session.reconfigure(self._config.settings)
             session.step()
             if self._until_end and session.at_end:

@@ -85,7 +85,7 @@ class Watch(ExitStack):
                 yield self._passed_on(Outcome(alerts))
             if quiet_at and time.monotonic() > quiet_at and waiting.empty():
                 quiet_at = None
-                yield self._passed_on(detector.flush(scores=scores))
+                yield from map(self._passed_on, detector.pause(scores=scores))
             if self._controls:
                 yield from (self._passed_on(outcome, command=True) for outcome in self._controls.carry_out())
                 failing = (each.name for each in self._couriers if each.failing)

@@ -33,8 +33,8 @@ class ConfigWatch:
         """Reload at the next check, changed or not. Safe in a signal handler."""
         self._asked = True
 
-    def reloaded(self) -> bool:
-        """Whether `settings` has just been replaced."""
+    def reloaded(self, approve: Callable[[Settings], object] = bool) -> bool:
+        """Whether `settings` has just been replaced. `approve` raises ConfigError to refuse the new ones."""
         if not self._asked and time.monotonic() < self._next_check:
             return False
         asked, self._asked, self._next_check = self._asked, False, time.monotonic() + _CHECK_SECONDS
@@ -42,13 +42,15 @@ class ConfigWatch:
         # Half a file can be valid, and would restart sensors: wait until it is not empty and has stopped changing.
         if not asked and (self._seen in (self._loaded, b"") or self._seen != before):
             return False
-        self._loaded = self._seen
+        fixed = {name: getattr(self.settings, name) for name in self._fixed}
         try:
             settings = self._load()
+            approve(settings.model_copy(update=fixed))
         except ConfigError as error:
             log.error("the old settings stay in force: %s", error)
+            self._loaded = self._seen
             return False
-        fixed = {name: getattr(self.settings, name) for name in self._fixed}
+        self._loaded = self._seen  # only now, so that an outage during `approve` loses no change
         for name, section in fixed.items():
             if getattr(settings, name) != section:
                 log.warning("changes under [%s] take effect at the next restart", name)

@@ -52,13 +52,13 @@ class KafkaSettings(Section):
     start: Literal["earliest", "latest"] = "earliest"
     """Where a new group begins to read."""
     trust_keys: bool = False
-    """Promise that each sensor stays in one partition, whatever the keys are. Nothing is checked or re-keyed."""
+    """Promise that each sensor stays in one partition, whatever the keys are. Only peer groups are checked."""
     rekey_delay: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=1)
     """How long re-keying waits for a message that was sent earlier to another partition."""
     max_ahead: Duration = timedelta(days=1)
     """A reading dated this far after its Kafka record is a dead letter."""
     quiet_after: Timeout = timedelta(seconds=10)
-    """A partition that is quiet for this long, on top of `lateness` and a window's step, has all it holds judged."""
+    """A partition that is quiet for this long, on top of `lateness` and a window's step, has held readings judged."""
     snapshot_interval: Timeout = timedelta(minutes=10)
     """How often each partition's models are saved. A restore replays up to this much input."""
     session_timeout: Timeout = timedelta(seconds=15)

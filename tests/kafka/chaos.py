@@ -28,9 +28,10 @@ def fault(method):
 class Load(threading.Thread):
     """Sends readings and a little rubbish, and shows the same readings to a detector that nothing disturbs."""
 
-    def __init__(self, deployment, keyed):
+    def __init__(self, deployment, keyed, source):
         super().__init__(daemon=True)
         self._topic, self._keyed, self._producer = deployment.input, keyed, deployment.producer()
+        self._source = source
         self.detector = Detector(load_settings(deployment.config))
         self.alerts, self.rubbish, self.minute = [], [], 0
         self.paused, self.ended = threading.Lock(), threading.Event()
@@ -42,7 +43,7 @@ class Load(threading.Thread):
                 self.send(MINUTES_A_TICK)
 
     def send(self, minutes):
-        frame = plant.readings(self.minute, self.minute + minutes, SENSORS)
+        frame = self._source(self.minute, self.minute + minutes, SENSORS)
         self.minute += minutes
         self.rubbish.append(b"rubbish %d" % self.minute)
         for key, value in [*plant.messages(frame), (str(self.minute), self.rubbish[-1])]:
@@ -52,13 +53,16 @@ class Load(threading.Thread):
 
 
 class Chaos:
-    def __init__(self, broker, folder, client, seed=0, keyed=True, without=""):
+    def __init__(self, broker, folder, client, seed=0, keyed=True, without="", peers=""):
+        """`peers` are tables that put sensors in groups."""
         self.broker, self.random, self.keyed = broker, random.Random(seed), keyed
         timing = {"snapshot_interval": "2s", "max_poll_interval": "4s", "quiet_after": "1h"}
         self.deployment = Deployment(broker.address, folder, client, 4, **timing)
         self.environment = {"FAULTS": str(folder), "WITHOUT": without, "GROUP": self.deployment.name}
         self.workers, self.changes = [], 0
-        self.load = Load(self.deployment, keyed)
+        self.peers = peers
+        self.deployment.configure(peers)
+        self.load = Load(self.deployment, keyed, plant.peers if peers else plant.readings)
 
     def __enter__(self):
         self.load.start()
@@ -109,7 +113,7 @@ class Chaos:
 
     def catch_up(self):
         self.deployment.wait_until_done()
-        if not self.keyed:
+        if self.peers or not self.keyed:
             self.deployment.wait_until_done(topic=f"{self.deployment.name}.rekeyed")
 
     def settle(self):
@@ -260,6 +264,6 @@ class Chaos:
         self.changes += 1
         self.deployment.configure(
             f'[defaults]\ndirection = "{"up" if self.changes % 2 else "both"}"\nhold_off = {10 + self.changes % 7}\n'
-            f'[sensors."pump-1*"]\nwindow = {8 + self.changes % 3}\n'
+            f'[sensors."pump-1*"]\nwindow = {8 + self.changes % 3}\n{self.peers}'
         )
         self.load.detector.reconfigure(load_settings(self.deployment.config))

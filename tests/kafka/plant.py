@@ -24,6 +24,17 @@ def readings(first, last, sensors=12, every=150):
     )
 
 
+def peers(first, last, sensors=12, stagger=0):
+    """As `readings`, with weather that all share. Member `n` reports `n * stagger` seconds into the minute."""
+    frame = readings(first, last, sensors, every=450)
+    minute, sensor = np.divmod(np.arange(first * sensors, last * sensors), sensors)
+    weather = np.repeat([np.random.default_rng([1, each]).normal() for each in range(first, last)], sensors)
+    together = (minute % 500 == 400) * (-1.0) ** (minute // 500) * minute
+    level = (pl.col("level") + 100 + 4 * weather + together).round(3)
+    frame = frame.with_columns(level, pl.col("timestamp") + sensor * stagger)
+    return frame.sort("timestamp", "sensor")
+
+
 def messages(frame, key=lambda row: row["sensor"]):
     return [(key(row), json.dumps(row)) for row in frame.iter_rows(named=True)]
 

@@ -14,6 +14,7 @@ ROW = np.arange(3_000)
 FLEET = pl.DataFrame({"sensor": ROW % 3, "timestamp": 1772366400 + 60 * (ROW // 3)}).with_columns(
     heat=np.random.default_rng(0).normal(20, 1, len(ROW)).round(3) + 70 * (ROW % 700 == 699)
 )
+PEERS = Settings.model_validate({"defaults": {"peers": "all"}})
 SAVED = {
     "in order": FLEET,
     "an early row at the end": pl.concat([FLEET[:1_399], FLEET[1_400:], FLEET[1_399]]),
@@ -29,11 +30,12 @@ def alerts(outcomes):
 
 @pytest.mark.parametrize("steps", [1, 12, 100])
 @pytest.mark.parametrize("way", SAVED)
-def test_a_head_start_holds_only_where_it_changes_nothing(tmp_path, monkeypatch, way, steps):
+@pytest.mark.parametrize("settings", [Settings(), PEERS], ids=["alone", "peers"])
+def test_a_head_start_holds_only_where_it_changes_nothing(tmp_path, monkeypatch, settings, way, steps):
     monkeypatch.setattr(sources, "BLOCK", 3_000)
     SAVED[way].write_csv(tmp_path / "a.csv")
-    recording = Recording(tmp_path / "a.csv", Settings())
-    expected, early = alerts(replay(recording, Detector())), HeadStart(recording, Detector())
+    recording = Recording(tmp_path / "a.csv", settings)
+    expected, early = alerts(replay(recording, Detector(settings))), HeadStart(recording, Detector(settings))
     for _ in range(steps):
         early.step()
     assert early.holds() == (way == "in order" or (way, steps) == ("an early row at the end", 1))

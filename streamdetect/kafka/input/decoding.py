@@ -37,6 +37,16 @@ class InputBatch:
     def take(self, rows: NDArray[np.intp]) -> "InputBatch":
         return InputBatch(self.partition, self.messages, take(self.readings, rows), self.origin[rows], [])
 
+    def split(self, count: int) -> tuple["InputBatch", "InputBatch"]:
+        """The first `count` messages, and the others."""
+
+        def part(start: int, end: int) -> InputBatch:
+            messages, rows = self.messages[start:end], np.flatnonzero((self.origin >= start) & (self.origin < end))
+            letters = [each for each in self.dead_letters if messages.offset(0) <= each.offset <= messages.offset(-1)]
+            return InputBatch(self.partition, messages, take(self.readings, rows), self.origin[rows] - start, letters)
+
+        return part(0, count), part(count, len(self.messages))
+
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         return _dead_letter(self.partition, self.messages, int(self.origin[row]), reason, meaning(reason))
 

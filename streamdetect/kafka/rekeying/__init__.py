@@ -1,1 +1,1 @@
-"""Each sensor belongs to one partition: `placement` checks that, and `router` moves readings where it fails."""
+"""Each sensor and peer group belongs to one partition: `placement` checks that, and `router` sees to it."""

@@ -1,66 +1,45 @@
 """Re-keying: one worker reads the whole input, and sends each reading to the partition where its sensor is modelled.
 
 Forwarding partition by partition would shuffle a sensor's readings, and most would arrive late. So the router merges
-the partitions by record timestamp: a message goes on only when no partition can still bring an earlier one.
+the partitions by record timestamp: a message goes on only when no partition can still bring an earlier one. Peers must
+also keep in step with each other, so with them it merges by event time, until it meets a sensor in two partitions.
 """
 
+import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamdetect.formats.messages import RegistryUnavailable
 from streamdetect.kafka.clients import Disconnected, Messages, Offset, Record
 from streamdetect.kafka.input.decoding import InputDecoder
-from streamdetect.kafka.input.feed import wait_for_registry
+from streamdetect.kafka.input.feed import Feed
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import QUIET, RekeyedBatch
-from streamdetect.kafka.rekeying.placement import Placement
+from streamdetect.kafka.rekeying.buffers import BY_EVENT, BY_RECORD, EARLIEST, InputBuffer
+from streamdetect.kafka.rekeying.placement import REMEMBERED, Placement
 from streamdetect.kafka.topics import Topics
 from streamdetect.settings import Settings
 
+log = logging.getLogger("streamdetect")
 _BUFFER_BYTES = 8 << 20
-_MESSAGE_OVERHEAD = 300
-_EARLIEST = -(2**62)
-
-
-@dataclass(slots=True)
-class InputBuffer:
-    """One input partition: the messages read but not yet sent on, and the offset after them."""
-
-    read_to: int
-    pending: Messages | None = None
-    size: int = 0
-    paused: bool = False
-    end: int | None = None
-
-    @property
-    def caught_up(self) -> bool:
-        return self.end is not None and self.read_to >= self.end
-
-    def stamps(self) -> NDArray[np.int64]:
-        """Each pending message's timestamp, lowered to the least that follows, so a wrong clock blocks nothing."""
-        return np.minimum.accumulate(np.array(self.pending.timestamps if self.pending else (), np.int64)[::-1])[::-1]
 
 
 class Router:
     def __init__(self, topics: Topics, placement: Placement, positions: dict[int, int], settings: Settings) -> None:
-        self._topics = topics
-        self._home = lru_cache(1 << 20)(placement.home)
+        self._topics, self._placement = topics, placement
         self._reader = topics.client.reader(topics.input)
+        self._feed = Feed(self._reader)
         self._buffers = {partition: InputBuffer(position) for partition, position in positions.items()}
         for partition, position in positions.items():
-            self._reader.follow(partition, position)
+            self._feed.follow(partition, position)
         self._committed: dict[int, int] = {}
-        self._complete_to = self._newest_at_refresh = _EARLIEST
+        self._met_in: dict[str, int] = {}
+        self._scattered, self._clock = False, BY_RECORD
+        self._complete_to = self._newest_at_refresh = EARLIEST
         self._next_refresh = 0.0
         self._last_sent = dict.fromkeys(positions, time.monotonic())
         self.outbox = Outbox(topics)
-        self.waiting = False
-        """Whether the schema registry is out."""
         self.active = time.monotonic()
         """When it last had a message."""
         self.reconfigure(settings)
@@ -74,15 +53,17 @@ class Router:
 
     def positions(self) -> dict[int, int]:
         """In each input partition, all before this offset has been sent on."""
-        return {
-            number: buffer.pending.offset(0) if buffer.pending else buffer.read_to
-            for number, buffer in self._buffers.items()
-        }
+        return {number: buffer.position for number, buffer in self._buffers.items()}
 
     def seal(self) -> Outbox:
         outbox, self.outbox, self._committed = self.outbox, Outbox(self._topics), self.positions()
         outbox.offsets = {(self._topics.input, number): Offset(at) for number, at in self._committed.items()}
         return outbox
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the schema registry is out."""
+        return self._feed.waiting
 
     @property
     def urgent(self) -> bool:
@@ -96,24 +77,29 @@ class Router:
         self._committed = {}
 
     def step(self, seconds: float) -> None:
-        polled = self._reader.poll(seconds)
-        for partition, messages in polled.items():
-            buffer = self._buffers[partition]
-            buffer.pending = buffer.pending + messages if buffer.pending else messages
-            buffer.size += _size(messages)
+        self._feed.deliver(seconds, self._add)
         for partition, buffer in self._buffers.items():
-            buffer.read_to = buffer.read_to if buffer.paused else self._reader.position(partition)
-        if polled or any(buffer.pending for buffer in self._buffers.values()):
+            buffer.read_to = buffer.read_to if buffer.paused else self._feed.position(partition)
+        if self.waiting or any(self._buffers.values()):
             self.active = time.monotonic()
+        if (clock := BY_EVENT if self._placement.grouping and not self._scattered else BY_RECORD) != self._clock:
+            self._clock, self._complete_to, self._newest_at_refresh = clock, EARLIEST, EARLIEST
         if time.monotonic() >= self._next_refresh:
             self._refresh_ends()
-        try:
-            self._release()
-            self.waiting = False
-        except RegistryUnavailable as outage:
-            self.waiting = True
-            wait_for_registry(outage)
+        self._release()
         self._throttle()
+
+    def _add(self, partition: int, messages: Messages) -> None:
+        batch = self._decoder.read(partition, messages)
+        self._buffers[partition].add(batch)
+        if self._placement.grouping and not self._scattered:
+            if len(self._met_in) > REMEMBERED:
+                self._met_in.clear()
+            for sensor in batch.readings.sensors:
+                if self._met_in.setdefault(sensor, partition) != partition:
+                    log.info("sensor %r is in several partitions, so they are merged by record timestamp", sensor)
+                    self._scattered = True
+                    break
 
     def _refresh_ends(self) -> None:
         """Learn where the partitions end. All that is older than the last call's messages has arrived by now."""
@@ -131,26 +117,19 @@ class Router:
         if ends:
             for partition, buffer in self._buffers.items():
                 buffer.end = ends[partition]
-            newest = (buffer.pending.timestamps[-1] for buffer in self._buffers.values() if buffer.pending)
-            self._complete_to, self._newest_at_refresh = self._newest_at_refresh, max(newest, default=_EARLIEST)
+            newest = max(buffer.newest(self._clock) for buffer in self._buffers.values())
+            self._complete_to, self._newest_at_refresh = self._newest_at_refresh, newest
         self._next_refresh = time.monotonic() + self._delay
 
     def _frontier(self, buffer: InputBuffer) -> int:
-        """Nothing stamped before this is still to come from the buffer. A full buffer must be allowed to empty."""
-        newest = buffer.pending.timestamps[-1] + buffer.paused if buffer.pending else _EARLIEST
-        return max(newest, self._complete_to + 1) if buffer.caught_up else newest
+        """Nothing stamped before this is still to come from the buffer."""
+        reached = buffer.reached(self._clock)
+        return max(reached, self._complete_to + 1) if buffer.caught_up else reached
 
     def _release(self) -> None:
         limit = min(map(self._frontier, self._buffers.values()))
-        batches = [
-            self._decoder.read(partition, buffer.pending[:count])
-            for partition, buffer in self._buffers.items()
-            if buffer.pending and (count := int(buffer.stamps().searchsorted(limit)))
-        ]
+        batches = [batch for buffer in self._buffers.values() for batch in buffer.take(self._clock, limit)]
         for batch in batches:
-            buffer = self._buffers[batch.partition]
-            buffer.pending = buffer.pending and buffer.pending[len(batch.messages) :]
-            buffer.size -= _size(batch.messages)
             self.outbox.messages += len(batch.messages)
             self.outbox.add_dead_letters(batch.dead_letters)
         if batches:
@@ -158,8 +137,10 @@ class Router:
 
     def _send(self, whole: RekeyedBatch) -> None:
         readings = whole.readings
-        homes = np.fromiter(map(self._home, readings.sensors), np.int32, len(readings.sensors))[readings.sensor]
-        order = np.lexsort((readings.time, homes))
+        homes = np.fromiter(map(self._placement.home, readings.sensors), np.int32)[readings.sensor]
+        # Readings of one moment go by name, so that their order does not depend on the producers' partitioner.
+        ranks = np.argsort(sorted(range(len(readings.sensors)), key=readings.sensors.__getitem__))[readings.sensor]
+        order = np.lexsort((ranks, readings.time, homes))
         targets, starts = np.unique(homes[order], return_index=True)
         for target, rows in zip(targets.tolist(), np.split(order, starts[1:]), strict=False):
             self._last_sent[target] = time.monotonic()
@@ -173,12 +154,8 @@ class Router:
         """Stop reading a partition that is far ahead of the others."""
         for partition, buffer in self._buffers.items():
             if not buffer.paused and buffer.size > _BUFFER_BYTES:
-                self._reader.drop(partition)
+                self._feed.drop(partition)
                 buffer.paused = True
             elif buffer.paused and buffer.size < _BUFFER_BYTES // 2:
-                self._reader.follow(partition, buffer.read_to)
+                self._feed.follow(partition, buffer.read_to)
                 buffer.paused = False
-
-
-def _size(messages: Messages) -> int:
-    return sum(map(len, filter(None, messages.values))) + _MESSAGE_OVERHEAD * len(messages)

@@ -12,6 +12,7 @@ from streamdetect.kafka.clients import Offset, Reader
 from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.input.feed import wait_for_registry
 from streamdetect.kafka.outbox import Outbox
+from streamdetect.kafka.rekeying.grouping import Grouping
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Published, as_published
@@ -175,12 +176,15 @@ def restore_placement(
     placement = Placement(topics)
     if placement.expired:
         rekeyed = placement.rekeyed or topics.is_rekeyed()
-        left = placement.candidates
+        left, grouping = placement.candidates, placement.grouping
         with closing(Recovery(topics, rekeyed=rekeyed, accept_gap=accept_gap)) as recovery:
             for partition in range(topics.partitions):
-                for sensor in recovery.task(partition, settings, check).detector.sensors() if len(left) > 1 else ():
-                    left = [each for each in left if placement.explains(each, partition, sensor)] or left
+                task = recovery.task(partition, settings, check)
+                grouping = Grouping.of(task.detector.settings) if task.manifest else grouping
+                for key in map(grouping.key, task.detector.names()) if len(left) > 1 else ():
+                    left = [each for each in left if placement.explains(each, partition, key)] or left
         log.warning("the records of %r had expired and are written again; set its retention.ms to -1", topics.placement)
+        placement.set_grouping(grouping)
         placement.narrow(*([[], left] if rekeyed else [left]))
     return placement
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from contextlib import closing
 
 from streamdetect.detector import Detector
@@ -13,12 +14,14 @@ from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.partition_settings import for_one_partition
 from streamdetect.kafka.rekeying.batches import RekeyedBatch
+from streamdetect.kafka.rekeying.grouping import Grouping
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.state.incidents import Published
-from streamdetect.kafka.state.recovery import Recovery, prepare_group
+from streamdetect.kafka.state.recovery import Check, Recovery, never_cancel, prepare_group
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
 from streamdetect.kafka.topics import Topics, read_span
+from streamdetect.readings import Readings
 from streamdetect.service.stop import input_name
 from streamdetect.settings import Settings
 
@@ -59,6 +62,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
     if placement.rekeyed or partitioner not in placement.candidates:
         raise taken
     placement.narrow([partitioner])
+    placement.set_grouping(Grouping.of(settings))
     names = defaultdict(list)
     for name in detector.sensors():
         names[placement.home(name)].append(name)
@@ -69,6 +73,7 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         for partition in every:
             task = Task(topics, partition, detector.select(names[partition]), InputDecoder(settings), starts[partition])
             task.reconfigure(share)
+            task.detector = task.detector.select(names[partition])  # without the peer groups that they have left
             sensors = {*names[partition], *[input_name(topics.input)] * (partition == 0)}
             task.reconcile(published.open_from(task.origin, [after, ""] if after else [], sensors), published)
             outboxes.append(task.seal())
@@ -79,16 +84,19 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
             writer.commit(*contents(outboxes), member.fence())
 
 
-def _models(topics: Topics, task: Task) -> Detector:
-    """Readings between the router and the task are in neither the models nor the rest of the input."""
+def unjudged(topics: Topics, task: Task, check: Check = never_cancel) -> Iterator[Readings]:
+    """Readings between the router and the task, which are in neither the models nor the rest of the input."""
     if task.source == topics.rekeyed:
         end = topics.span(task.source, task.partition)[1]
         with closing(topics.client.reader(task.source)) as reader:
-            unread = read_span(reader, task.partition, task.position, end)
-            count = sum(len(RekeyedBatch.unpack(value).readings) for each in unread for value in each.values if value)
-        if count:
-            text = "partition %d has %d re-keyed readings still to judge, which a group seeded with --after would skip"
-            log.warning(text, task.partition, count)
+            for messages in read_span(reader, task.partition, task.position, end, check):
+                yield from (RekeyedBatch.unpack(value).readings for value in messages.values if value)
+
+
+def _models(topics: Topics, task: Task) -> Detector:
+    if count := sum(map(len, unjudged(topics, task))):
+        text = "partition %d has %d re-keyed readings still to judge, which a group seeded with --after would skip"
+        log.warning(text, task.partition, count)
     return task.detector
 
 
