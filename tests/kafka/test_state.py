@@ -98,7 +98,7 @@ def test_a_gap_stops_the_worker_until_it_is_accepted(deploy, damage):
 def test_seed_names_the_sensors_that_its_settings_restart(deploy, tmp_path):
     deployment = deploy()
     continued()[0].save(tmp_path / "state")
-    said = deployment.command("seed", tmp_path / "state", "--set", "sensors.pump-0.window=5").stderr
+    said = deployment.command("seed", tmp_path / "state", "--set", "sensors.pump-0.counter=true").stderr
     assert "learn anew: 'pump-0'" in said
 
 
