@@ -15,6 +15,7 @@ from streamdetect.settings import Settings
 
 TOGETHER = 0.9  # the least correlation
 STEPS_A_DAY, MOST_DAYS, MOST_TRIED = 24, 84, 200
+SHORTEST_PREFIX = 3  # of a pattern: a shorter one might take in strangers later
 
 
 def peer_groups(series: Sequence[Series], settings: Settings, names: Collection[str]) -> Iterator[Proposal]:
@@ -27,11 +28,13 @@ def peer_groups(series: Sequence[Series], settings: Settings, names: Collection[
         for rows, least in _clusters(_surprises(sensors)):
             members = [sensors[row][0].sensor for row in rows]
             shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*members, strict=False))
-            stem = "".join(letters[0] for letters in shared).rstrip("0123456789 -_./:")[:100] or "sensor"
+            prefix = "".join(letters[0] for letters in shared)
+            stem = prefix.rstrip("0123456789 -_./:")[:100] or "sensor"
             name = next(each for n in count(1) if (each := f"{stem}-group{n if n > 1 else ''}") not in taken)
             taken.add(name)
             reason = f"{listed(members, 4)} depart from their routine together (correlation {least:.2f})"
-            yield Proposal(members, None, "peers", name, reason)
+            whole = len(prefix) >= SHORTEST_PREFIX and sum(each.startswith(prefix) for each in names) == len(members)
+            yield Proposal(members, None, "peers", name, reason, f"{prefix}*" if whole else None)
 
 
 def _surprises(sensors: list[list[Series]]) -> Values:

@@ -12,12 +12,13 @@ class Proposal(NamedTuple):
     setting: str
     value: Any
     reason: str
-    for_all: bool = False
-    """It belongs under `[defaults]`."""
+    pattern: str | None = None
+    """One table stands for them all: that of this pattern, or `[defaults]` for `*`."""
 
     def paths(self) -> list[tuple[str, ...]]:
         """Where it goes in the configuration."""
-        tables = [("defaults",)] if self.for_all else [("sensors", name) for name in self.sensors]
+        names = [self.pattern] if self.pattern else self.sensors
+        tables = [("defaults",) if name == "*" else ("sensors", name) for name in names]
         within = () if self.channel is None else ("channels", self.channel)
         return [(*table, *within, self.setting) for table in tables]
 

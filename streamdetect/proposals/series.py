@@ -52,15 +52,13 @@ def series_of(readings: Readings, settings: Settings) -> Iterator[Series]:
     row = np.repeat(np.arange(len(readings)), np.diff(readings.start))
     key = readings.sensor[row].astype(np.int64) * len(readings.channels) + readings.channel
     order = np.lexsort((readings.time[row], key))
-    wild = {pattern: table for pattern, table in settings.sensors.items() if is_pattern(pattern)}
     for cells in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
         if len(cells) < FEWEST_VALUES:
             continue
         sensor, name = readings.sensors[readings.sensor[row[cells[0]]]], readings.channels[readings.channel[cells[0]]]
         if is_pattern(sensor) or is_pattern(name):  # its table would speak for others too
             continue
-        own = wild | {sensor: settings.sensors[sensor]} if sensor in settings.sensors else wild
-        rules = Settings.model_construct(defaults=settings.defaults, sensors=own).for_channel(sensor, name)
+        rules = settings.for_channel(sensor, name)
         (low, high), values = rules.valid_range or (-LARGEST, LARGEST), readings.value[cells]
         series = Series(sensor, name, rules, readings.time[row[cells]], values)
         series = series.only((values >= low) & (values <= high)).without(rules.missing_values)

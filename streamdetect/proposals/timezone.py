@@ -36,7 +36,7 @@ def timezones(series: Sequence[Series], settings: Settings) -> Iterator[Proposal
     names = [name for name, each in zip(sensors, evidence[:, zone], strict=True) if each > CLEAR]
     against = np.count_nonzero(evidence[:, zone] < -CLEAR)
     reason = f"the daily routine of {listed(names, 3)} follows the clock changes of {ZONES[zone]}, or of a zone like it"
-    yield Proposal(names, None, "timezone", ZONES[zone], reason, bool(against <= MOST_AGAINST * len(names)))
+    yield Proposal(names, None, "timezone", ZONES[zone], reason, "*" if against <= MOST_AGAINST * len(names) else None)
 
 
 def _evidence(series: Series) -> Values:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from streamdetect.detector import Detector
+from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
 _FIRST_SECONDS, _REPEAT_SECONDS = 1.0, 300.0
@@ -13,9 +14,12 @@ _FIRST_SECONDS, _REPEAT_SECONDS = 1.0, 300.0
 class DriverNotice:
     def __init__(self) -> None:
         self._due, self._wait = 0.0, _FIRST_SECONDS
+        self._settings: Settings | None = None
 
     def tick(self, detectors: Sequence[Detector]) -> None:
-        """It looks often at first, when somebody is likely to be reading the log."""
+        """It looks often after a start or a reload, when somebody is likely to be reading the log."""
+        if detectors and detectors[0].settings is not self._settings:
+            self._settings, self._due, self._wait = detectors[0].settings, 0.0, _FIRST_SECONDS
         if not detectors or time.monotonic() < self._due:
             return
         wrong = {sensor: fault for detector in detectors for sensor, fault in detector.wrong_drivers().items()}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from streamdetect.settings.explaining import dotted
-from streamdetect.settings.model import Settings, is_pattern
+from streamdetect.settings.model import Settings
 from streamdetect.settings.rules import ChannelRules, SensorTable
 from streamdetect.settings.unmatched import nearest
 
@@ -17,16 +17,14 @@ def refuse_circles(settings: Settings) -> None:
     """Each table is tried with those that its own pattern matches. Other overlaps show only with a sensor's name."""
     if not has_drivers(settings):
         return
-    wild = {pattern: table for pattern, table in settings.sensors.items() if is_pattern(pattern)}
-    tables: list[tuple[tuple[str, ...], dict[str, SensorTable]]] = [(("defaults",), {})]
-    tables += [(("sensors", pattern), wild | {pattern: table}) for pattern, table in settings.sensors.items()]
-    for path, sensors in tables:
-        near, sensor = Settings.model_construct(defaults=settings.defaults, sensors=sensors), path[-1]
-        for name, rules in sensors.get(sensor, settings.defaults).channels.items():
+    tables: dict[tuple[str, ...], SensorTable] = {("defaults",): settings.defaults}
+    for path, table in (tables | {("sensors", pattern): each for pattern, each in settings.sensors.items()}).items():
+        for name, rules in table.channels.items():
             if name in rules.drivers:
                 raise ValueError(f"{dotted((*path, 'channels', name, 'drivers'))}: {name!r} cannot drive itself")
-        names = sorted({name for _, table in near.layers(sensor) for name in _named(table)})
-        if circle := _circle({name: near.for_channel(sensor, name).drivers_of(name) for name in names}):
+        sensor = path[1] if path[1:] else ""
+        names = sorted({name for _, layer in settings.layers(sensor) for name in _named(layer)})
+        if circle := _circle({name: settings.for_channel(sensor, name).drivers_of(name) for name in names}):
             raise ValueError(f"{dotted(path)}: {circle}")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from fnmatch import fnmatchcase, translate
+from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
 from pydantic import Field, model_validator
@@ -75,13 +76,24 @@ class Settings(Section):
         refuse_circles(self)
         return self
 
+    @cached_property
+    def _wild(self) -> dict[str, SensorTable]:
+        """Kept apart, since `tune` may write a table for each of thousands of sensors."""
+        return {pattern: table for pattern, table in self.sensors.items() if is_pattern(pattern)}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        vars(copy).pop("_wild", None)  # it may have other sensors
+        return copy
+
     def layers(self, sensor: str, channel: str | None = None) -> Layers:
         """The tables that apply, each with its path, weakest first.
 
         A more specific sensor pattern beats a less specific one, and a channel's table beats any sensor's.
         """
         tables: list[tuple[tuple[str, ...], SensorTable]] = [(("defaults",), self.defaults)]
-        tables += [(("sensors", pattern), self.sensors[pattern]) for pattern in matching(self.sensors, sensor)]
+        possible = self._wild | {sensor: self.sensors[sensor]} if sensor in self.sensors else self._wild
+        tables += [(("sensors", pattern), possible[pattern]) for pattern in matching(possible, sensor)]
         layers: Layers = list(tables)
         for path, table in tables:
             for pattern in matching(table.channels, channel) if channel is not None else ():

@@ -79,6 +79,15 @@ def test_a_reading_that_later_ones_show_to_be_from_the_future_becomes_a_dead_let
     assert (letter["reason"], letter["offset"], json.loads(letter["value"])) == ("future", "-1", sent[4])
 
 
+def test_a_wrong_driver_is_logged_and_the_worker_goes_on(deploy):
+    deployment = deploy()
+    deployment.configure('[sensors."*"]\ndrivers = ["nothing"]')
+    worker = deployment.start()
+    deployment.produce(plant.messages(FRAME))
+    worker.wait_for_log("has the driver 'nothing', but the sensor has sent no such channel")
+    deployment.wait_until_done()
+
+
 def test_operators_see_health_metrics_rejections_and_reloads(deploy):
     deployment = deploy()
     worker = deployment.start()

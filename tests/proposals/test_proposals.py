@@ -90,6 +90,7 @@ def test_shared_weather_makes_peers_and_a_shared_routine_does_not():
     pair = [sensor(f"west-{n}", x=week + 5 * wander(9) + noise(n + 5)) for n in range(2)]
     offices = [sensor(name, x=week + wander(n + 20)) for n, name in enumerate(["a", "b", "c", "east-group"])]
     assert proposed(*east, *pair, *offices) == {f"east-{n}.peers": "east-group2" for n in range(3)}
+    assert proposed(*east, *pair) == {"east-*.peers": "east-group"}
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,13 @@ def test_every_example_is_valid(path):
     assert load_settings(path).model_fields_set
 
 
+def test_a_copy_with_other_sensors_forgets_the_old_patterns(load):
+    settings = load('[sensors."a*"]\ncounter = true')
+    assert settings.for_sensor("a1").counter
+    assert settings == load('[sensors."a*"]\ncounter = true')
+    assert not settings.model_copy(update={"sensors": {}}).for_sensor("a1").counter
+
+
 def test_the_examples_mean_what_their_comments_say():
     pumps, meters, fleet = (load_settings(CONFIGS / f"{name}.toml") for name in ("pump", "meter", "fleet"))
     assert pumps.for_sensor("pump-7").epsilon > pumps.for_sensor("pump-1").epsilon
