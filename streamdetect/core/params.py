@@ -63,7 +63,7 @@ EXCUSE_GROWTH = 1.5  # holds that are too long excuse the next only if they come
 # expectation: a channel's own time
 SPACINGS_AVERAGED, SPACING_GROWTH = 32, 8  # a new cadence is soon followed, but one outage is none
 LONGEST_CREDIT = 4  # usual spacings that one reading may stand for
-TICK, TICK_READINGS = 4 * MINUTE, 13  # the count is prime, so that it does not fall in step with a cycle
+TICK, TICK_READINGS = 9.0 * MINUTE, 13  # the count is prime, so that it does not fall in step with a cycle
 BLOCK, LONGEST_BLOCK = 32, 30 * MINUTE  # both pass between reviews, so that one excursion is one peak at any cadence
 YOUNG_BLOCK = 1 / 16  # of its age, for a model that still changes fast
 MOST_MEMORY = 5e6  # readings; the reservoir counts in single precision
@@ -99,6 +99,7 @@ BIN_CLIP = 3.0  # spreads by which one visit may pull a bin
 POOL_SHARE, YOUNG_POOL = 0.02, 1.0  # of all bins' variance that each gets, and more over its squared visits
 PLAIN_SHARE = 0.002  # of the channel's whole variance: no context is trusted beyond it
 JITTER = 0.05  # of the squared step to the next bin
+CLOCK_DOUBT = 0.8  # of the step to the level an hour away, when the clocks change: the sun and UTC do not
 ADOPTED_DOUBT = 0.5  # of an accepted change, added to each bin's spread
 CONTEST_MEMORY, TICKS_TO_TRUST = 14.0 * DAY, 24  # two weekends, and enough tests to be no fluke
 FAIR_TEST = 0.9  # of a day or a week, since contexts gain more at some hours than at others
@@ -157,8 +158,8 @@ REFERENCE, KNEE = 5.327, 4.56  # the strengths of the probabilities 1e-7 and 5e-
 PEAKS, LOWEST_PEAK = 6, 2.5  # for each view and side, which sizes saved state; and in deviations
 PEAK_FADING = 35.0 * DAY  # besides each view's fading by readings
 TAIL_STEP = 0.55  # the logarithm of how far a peak may pass the ordinary tail and still be part of it
-CAUTION_STEP, MOST_CAUTION = 0.06, 0.35  # times the logarithm of the number of channels
-CAUTION_FADING = 10_000.0  # readings, of which one a minute counts
+CAUTION_STEP, MOST_CAUTION = 0.1, 0.5  # times the logarithm of the number of channels
+CAUTION_FADING = 40_000.0  # readings, of which one a minute counts
 CONFIRMED = 3.0  # a long window counts up to this many times the short one, so it does not report what is over
 EXPLAINED = 1.5  # a change counts up to this many times the departure from its context
 CLEARER = 2.0  # times the value's strength, from which its change is the better explanation
@@ -166,13 +167,13 @@ FAR_OUT = 3.0  # deviations; nearer values could not alarm through their density
 FAR_SIDE = 5.0  # deviations the unwanted way, after which the way back is unwanted too
 
 # evidence: the residual over time
-SCALE_TIMES = (20.0 * MINUTE, 3.0 * HOUR, 18.0 * HOUR)
-SCALE_RATES = (0.35, 0.15, 0.05)  # the most that one reading counts
+SCALE_TIMES = (20.0 * MINUTE, 6.0 * HOUR)
+SCALE_RATES = (0.35, 0.08)  # the most that one reading counts
 RESIDUAL_CLIP = 6.0  # so that one spike is no shift
 LEAST_RESIDUAL, LEAST_SHIFT = 0.8, 0.15  # deviations, in spreads; a smaller shift is real, but of no use to know
 SHIFT_NOISE = 1.0  # times what independent residuals would give: quiet nights must not narrow the days
 RESIDUAL_PRIOR, SCALE_PRIOR = 48.0, 2.0  # what the first guess counts for, in readings and in lengths of the scale
-SHIFT_MEMORY, SHIFT_CLIP = 4.0, 3.0  # times `memory`, since averages say something new so seldom
+SHIFT_MEMORY = 4.0  # times `memory`, since averages say something new so seldom
 
 # evidence: states that last
 DWELLS_TO_LEARN, DWELLS_AVERAGED, DWELL_FADING = 10.0, 100.0, 120.0 * DAY
@@ -195,8 +196,9 @@ JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would other
 LEAST_JOINT_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST, FARTHEST_STANDARDISED = 4.0, 30.0  # standardised values, when they are learned and when they are judged
-JOINT_SKEW = 1.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
+JOINT_SKEW = 2.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
 JOINT_INDEPENDENCE = 0.1  # the least share of fast readings that say something new
+WIDE = 24  # channels; the covariance of more is learned from a sample of the readings, since that costs their square
 SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
 COVARIANCE_WARM_UP = 32  # readings, and two more for each channel, before the covariance is of use
 
@@ -220,6 +222,7 @@ HABIT_TOLERANCE, LATE_SHARE = 15.0 * MINUTE, 0.2  # by which one may be early or
 HABIT_DAYS = 4  # two of which make a daily habit, so that it survives a weekend
 REGULAR_GAPS = 0.01  # the share by which the gaps of any other habit may differ
 HABIT_LENGTH, HABIT_SIZE = 2.0, 2.0  # times its own, from which it is a fault after all
+FAMILIAR_FOR, FAMILIAR_SIZE, FAMILIAR_AFTER = 10.0 * DAY, 1.1, 1.9  # a spike up to that size, after more than so many
 
 # incidents: notifications
 WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last told
@@ -229,7 +232,7 @@ QUIET_STEPS, QUIET_TIME = 14.0, 14.0 * MINUTE  # what follows news sooner is the
 FREQUENT = 2.5 * DAY  # between repeats of a fault that is kept as one incident; a weekend is shorter
 OCCASIONS_TO_LINGER, SAME_OCCASION = 2.5, 1.0 * HOUR
 GONE_AFTER, GONE_SPACINGS = 1.0 * DAY, 20.0  # without its channel, an episode is cancelled
-LONG_LASTING = 2.0 * DAY  # from which a fault is critical
+LONG_LASTING = 3.0 * DAY  # from which a fault is critical
 CRITICAL = 3.0  # times the limit: far past what a slightly wrong model gives
 EVIDENCE_SHOWN = 5  # channels in an alert; more are not read
 SMALLEST_SHARE = 0.02  # a channel with less of the evidence is noise

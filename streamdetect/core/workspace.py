@@ -67,6 +67,7 @@ class ChannelScore(Record):
     base: float
     scale: float
     remainder: float
+    zone: int  # how far the local clock is ahead of UTC
     bins: Annotated[Ints, 3]
     nearest_mode: int
     mode: int  # that it is in, or -1
@@ -88,6 +89,7 @@ class ChannelScore(Record):
     deviation: Annotated[Floats, ALL_VIEWS]
     z: Annotated[Floats, ALL_VIEWS]
     # The verdict: first as if the operator had no rules, and then with them.
+    peaking: bool  # a view is far enough out to be at a peak
     unfiltered: float
     abnormal: int  # the views that reach the limit
     novel: bool  # one of them would, even with every past peak counted

@@ -58,7 +58,7 @@ def sentence(
             return f"{first.name} jumped to {value}; the readings before it pointed to {band}"
         case "context":
             return f"{first.name} is {value}; {context}it is usually {band}"
-        case "context_mean" | "hours_mean" | "day_mean":
+        case "context_mean" | "hours_mean":
             return f"{first.name} is {value}, and has kept {side} its level for {lasted}; {usually}"
         case "stopped":
             return f"{first.name} has been {value} for {span(int(event.seen * SECOND))}; {usually}"

@@ -63,8 +63,17 @@ def novel_share(calibration: Calibration, view: int, z: float) -> float:
 
 
 @kernel
+def farthest(z: Floats, first: int, end: int) -> float:
+    """It compares bits, since integer maxima vectorise."""
+    bits = 0
+    for view in indices(first, end):
+        bits = max(bits, bits_of(abs(z[view])))
+    return from_bits(bits)
+
+
+@kernel
 def strongest(calibration: Calibration, z: Floats, first: int, end: int) -> float:
-    """The greatest `strength_of` these views, but for the knee. It compares bits, since integer maxima vectorise."""
+    """The greatest `strength_of` these views, but for the knee."""
     below, above, bits = calibration.sensitivity[:ALL_VIEWS], calibration.sensitivity[ALL_VIEWS:], 0
     for view in indices(first, end):
         bits = max(bits, bits_of(max(z[view] * above[view], -z[view] * below[view])))
@@ -80,7 +89,7 @@ def distance_for(calibration: Calibration, view: int, side: float, strength: flo
     return float(strength / sensitivity) if sensitivity > 0 else math.inf
 
 
-@kernel
+@routine
 def note_peaks(calibration: Calibration, score: ChannelScore, first: int, end: int) -> None:
     below, above, z = calibration.highest[:ALL_VIEWS], calibration.highest[ALL_VIEWS:], score.z
     for view in indices(first, end):

@@ -29,6 +29,7 @@ from streamdetect.core.params import (
     SURPRISE_RATE,
     SURPRISE_TAIL,
     SUSPECTS,
+    WIDE,
     WILDEST,
 )
 from streamdetect.core.statistics.covariance import learn_covariance, mahalanobis, precision_times
@@ -145,9 +146,11 @@ def learn_joint(
         joint.surprise = score.feature[AGREEMENT] ** 2
     if frozen:
         return
-    if _lay_out(scores, scratch, WILDEST) > 1:
+    # Each is learned until there are several for each channel.
+    every = 1 + width // WIDE if joint.count > 4 * width else 1
+    if joint.history.count % every == 0 and _lay_out(scores, scratch, WILDEST) > 1:
         shrink = WILDEST / score.feature[RELATION] if score.feature[RELATION] > WILDEST else 1.0
-        rate = learning_rate(joint.count + 1, memory) * shrink * shrink
+        rate = learning_rate(joint.count + 1, max(memory / every, 8.0 * width)) * shrink * shrink
         learn_covariance(factors, part(scratch, 0, width), part(scratch, width, width), rate)
         joint.count += 1
     learn_features(model.gaussians, score, JOINT[0], JOINT[1], memory, JOINT_CLIP)

@@ -6,7 +6,7 @@ from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats
 from streamdetect.core.config import ChannelConfig, SensorConfig
-from streamdetect.core.evidence.calibration import novel_share, strength_of, strongest
+from streamdetect.core.evidence.calibration import farthest, novel_share, strength_of, strongest
 from streamdetect.core.evidence.departures import is_unwanted, kind_seen
 from streamdetect.core.evidence.dwell import MOVING, RESTING, overstay, standstill
 from streamdetect.core.evidence.views import (
@@ -42,6 +42,7 @@ from streamdetect.core.params import (
     FARTHEST,
     INITIAL_SAMPLES,
     LONG_WINDOW,
+    LOWEST_PEAK,
     NOTHING,
     RUNNING,
     SCHEDULED,
@@ -56,9 +57,10 @@ def set_distances(
     """The score's features must have been measured."""
     z, value, learned = score.z, score.feature[VALUE], sensor_config.warm_up.readings - INITIAL_SAMPLES
     standardise(model.gaussians, score, 0, channel_config.features, learned if model.warm else math.inf)
-    score.gap, score.nearest = nearest_point(model.reservoir, value, scratch)
+    score.gap, score.nearest = nearest_point(model.reservoir, value)
     # A value that is merely the most extreme so far is no anomaly, unless the Gaussian too finds it far out.
-    new = novelty(model.reservoir, score.gap, sensor_config.epanechnikov, scratch) if abs(z[VALUE]) > FAR_OUT else 0.0
+    far = abs(z[VALUE]) > FAR_OUT
+    new = novelty(model.reservoir, value, score.gap, sensor_config.epanechnikov, scratch) if far else 0.0
     score.feature[DENSITY], score.feature[GAP] = new, score.gap
     z[DENSITY] = clip(z[VALUE], -new, new)
     z[GAP] = min(score.gap / model.reservoir.radius, FARTHEST) if model.warm else 0.0
@@ -108,7 +110,8 @@ def _mute(score: ChannelScore, views: int) -> None:
 
 @kernel
 def set_strength(model: Model, score: ChannelScore, channel_config: ChannelConfig, limit: float) -> None:
-    score.view_index = VALUE
+    score.view_index, z = VALUE, score.z
+    score.peaking = max(farthest(z, 0, channel_config.features), z[GAP]) > LOWEST_PEAK
     score.strength = score.unfiltered = max(
         strength_of(model.calibration, VALUE, score.z[VALUE]),
         strongest(model.calibration, score.z, 0, channel_config.features),

@@ -4,9 +4,12 @@ import math
 from enum import Flag, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Record, Records, zeros
 from streamdetect.core.incidents.lifecycle import COLLECTIVE, CONTEXTUAL, POINT
+from streamdetect.core.params import SHIFT_MEMORY
 
 
 class Trait(Flag):
@@ -72,7 +75,7 @@ _ROWS = (
     View("change", POINT, T.FAST | T.SINGLE, "gaussian", "change",
          S(8.5, 3.6, 0.15, 2.3, 2.1, 35_000, 60)),
     View("context", CONTEXTUAL, T.FAST | T.RESIDUAL | T.SINGLE | T.SHIFT, "gaussian", "value",
-         S(9.5, 3.6, 0.3, 2.3, 2.1, 35_000, 60, 5.0)),
+         S(11.0, 3.6, 0.3, 2.3, 2.1, 35_000, 60)),
     View("mean", COLLECTIVE, T.FAST | _MEAN, "gaussian", "mean",
          S(5.8, 4.7, 0.4, 1.0, 1.5, 100_000, 40)),
     View("spread", COLLECTIVE, T.FAST | _SPREAD, "gaussian", "spread",
@@ -85,8 +88,6 @@ _ROWS = (
          S(6.0, 4.0, 0.3, 1.0, 1.0, 100_000, 40)),
     View("hours_mean", CONTEXTUAL, _SHIFT, "gaussian", "long_mean",
          S(5.0, 3.5, 0.3, 1.0, 1.0, 100_000, 40)),
-    View("day_mean", CONTEXTUAL, _SHIFT, "gaussian", "long_mean",
-         S(4.2, 3.2, 0.3, 1.0, 1.0, 100_000, 40)),
     *(View(scale + name, COLLECTIVE, T.OPTIONAL | T.WINDOW | traits, "gaussian", scale + name,
            S(8.0, 4.7, 0.4, 1.0, 1.5, 100_000, 40)) for scale in ("", "long_") for name, traits in _EXTRAS.items()),
     View("density", POINT, _NEW | T.SHIFT, "kde", "value",
@@ -102,14 +103,14 @@ _ROWS = (
     View("relation", CONTEXTUAL, T.JOINT | T.SINGLE, "multivariate", "value",
          S(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60)),
     View("agreement", COLLECTIVE, T.JOINT, "multivariate", "change",
-         S(5.0, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
+         S(4.7, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
 )
 # fmt: on
 
 _GROUPS = (T.FAST, T.SLOW, T.OPTIONAL, T.DIRECT, T.JOINT)
 TABLE = tuple(row for group in _GROUPS for row in _ROWS if group in row.traits)
 VIEWS = tuple(row.name for row in TABLE)
-ALL_VIEWS = len(VIEWS)
+ALL_VIEWS = len(VIEWS)  # loops over views vectorise only while this is a multiple of 4
 
 
 def _numbers(names: str) -> tuple[int, ...]:
@@ -129,13 +130,15 @@ def _having(traits: Trait) -> int:
 VALUE, CHANGE, CONTEXT, MEAN, SPREAD = _numbers("value change context mean spread")
 LONG_MEAN, LONG_SPREAD, DENSITY, GAP = _numbers("long_mean long_spread density gap")
 STOPPED, DWELL, DRIFT, RELATION, AGREEMENT = _numbers("stopped dwell drift relation agreement")
-SCALES = _numbers("context_mean hours_mean day_mean")
+SCALES = _numbers("context_mean hours_mean")
 SHORT_EXTRAS, LONG_EXTRAS = (_numbers(" ".join(scale + name for name in _EXTRAS)) for scale in ("", "long_"))
 
 FAST, SLOW, OPTIONAL, DIRECT, JOINT = map(_run, _GROUPS)
 LEVELS, RESIDUALS, SPREADS, SLOPES, COUNTS = map(_having, (T.LEVEL, T.RESIDUAL, T.SPREAD, T.SLOPE, T.COUNT))
 WINDOWS, SHIFTS, SINGLES, LAGGING, JOINTS = map(_having, (T.WINDOW, T.SHIFT, T.SINGLE, T.LAGGING, T.JOINT))
 LONG_WINDOWS = sum(1 << number for number, name in enumerate(VIEWS) if name.startswith("long_"))
+USUAL_FEATURES = OPTIONAL[0] + -OPTIONAL[0] % 4  # a whole number of vectors; the spare places hold NaN
+MEMORIES = np.array([SHIFT_MEMORY if T.SLOW in row.traits else 1.0 for row in TABLE])  # times `memory`
 OWN_VIEWS = (1 << ALL_VIEWS) - 1 - JOINTS
 SHAPES = SPREADS | SLOPES | COUNTS | 1 << CHANGE  # these say nothing of the level
 UNEXPLAINED = OWN_VIEWS & ~(RESIDUALS | COUNTS | 1 << STOPPED | 1 << DRIFT)  # these know of no drivers or peers
@@ -171,4 +174,4 @@ def kind_of(view: int) -> int:
 
 def features_in(views: int) -> int:
     """The end of the run of Gaussian features that has to be computed for this set of views."""
-    return OPTIONAL[1] if views & _having(T.OPTIONAL) else OPTIONAL[0]
+    return OPTIONAL[1] if views & _having(T.OPTIONAL) else USUAL_FEATURES

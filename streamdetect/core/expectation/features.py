@@ -17,6 +17,7 @@ from streamdetect.core.evidence.views import (
     SCALES,
     SHORT_EXTRAS,
     SPREAD,
+    USUAL_FEATURES,
     VALUE,
 )
 from streamdetect.core.expectation.contest import FLAT
@@ -70,7 +71,9 @@ def measure(model: Model, score: ChannelScore, panes: Floats, channel_config: Ch
         score.deviation[CHANGE] = math.sqrt(min(walked, 2 * deviation * deviation))
     score.deviation[SPREAD] = STEP_SHARE * math.sqrt(max(floor, LEAST_SPREAD * deviation))
     score.deviation[LONG_SPREAD] = score.deviation[SPREAD]
-    if channel_config.features > OPTIONAL[0]:
+    for spare in range(OPTIONAL[0], USUAL_FEATURES):
+        score.feature[spare] = math.nan
+    if channel_config.features > USUAL_FEATURES:
         _measure_more(score, SHORT_EXTRAS, short, floor)
         _measure_more(score, LONG_EXTRAS, long, floor)
     expect(model, score, turn)

@@ -6,7 +6,7 @@ from typing import Annotated
 from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import indices, kernel
 from streamdetect.core.compiling.records import Floats, Record
-from streamdetect.core.evidence.views import ALL_VIEWS
+from streamdetect.core.evidence.views import ALL_VIEWS, MEMORIES
 from streamdetect.core.params import FARTHEST, UNCLIPPED
 from streamdetect.core.statistics.welford import learning_rate, welford
 from streamdetect.core.workspace import ChannelScore
@@ -40,7 +40,7 @@ def learn_features(
     for view in indices(first, end):
         count, miss, bound = counts[view], features[view] - centres[view], reach * deviations[view]
         known, bound = miss == miss, bound if count >= UNCLIPPED else math.inf
-        rate = learning_rate(count, memory) if known else 0.0
+        rate = learning_rate(count, memory * MEMORIES[view]) if known else 0.0
         centres[view], variances[view] = welford(
             centres[view], variances[view], clip(miss if known else 0.0, -bound, bound), rate
         )

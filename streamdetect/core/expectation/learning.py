@@ -13,11 +13,8 @@ from streamdetect.core.evidence.dwell import learn_stop, stay
 from streamdetect.core.evidence.views import (
     CHANGE,
     DIRECT,
-    FAST,
     MEAN,
-    OPTIONAL,
     SCALES,
-    SLOW,
     SPREAD,
     VALUE,
     has,
@@ -34,7 +31,7 @@ from streamdetect.core.expectation.modes import enter, nearest_mode
 from streamdetect.core.expectation.novelty import remember
 from streamdetect.core.expectation.resolution import learn_resolution
 from streamdetect.core.expectation.restarting import restart_residuals, set_reference
-from streamdetect.core.expectation.seasons import CYCLIC, forget_season
+from streamdetect.core.expectation.seasons import CYCLIC, doubt_clock, forget_season
 from streamdetect.core.params import (
     CALM,
     DRIFTING,
@@ -49,8 +46,6 @@ from streamdetect.core.params import (
     NEAR_CYCLE,
     REFERENCE_LOST_AFTER,
     SAME_CYCLE,
-    SHIFT_CLIP,
-    SHIFT_MEMORY,
     SHIFTED_AFTER,
     UNCLIPPED,
 )
@@ -91,7 +86,7 @@ def learn_pane(
 ) -> None:
     """The `frozen` views learn nothing. Recovery is judged by the model from before a fault."""
     value, features, faulty = score.feature[VALUE], channel_config.features, standing == FAULTY
-    if standing != HABITUAL:  # a habit must not raise the thresholds for the rest of the day
+    if score.peaking and standing != HABITUAL:  # a habit must not raise the thresholds for the rest of the day
         note_peaks(model.calibration, score, 0, features)
         note_peaks(model.calibration, score, DIRECT[0], DIRECT[1])
     for scale in range(len(SCALES) if not math.isnan(score.residual) else 0):
@@ -103,10 +98,7 @@ def learn_pane(
     learn_seasons(model, score, channel_config.turn, faulty)
     if frozen or model.gaussians.count[CHANGE] < UNCLIPPED:
         _hold_back(model, score, frozen, features)
-    learn_features(model.gaussians, score, FAST[0], FAST[1], model.memory, LEARNING_CLIP)
-    learn_features(model.gaussians, score, SLOW[0], SLOW[1], SHIFT_MEMORY * model.memory, SHIFT_CLIP)
-    if features > OPTIONAL[0]:
-        learn_features(model.gaussians, score, OPTIONAL[0], OPTIONAL[1], model.memory, LEARNING_CLIP)
+    learn_features(model.gaussians, score, 0, features, model.memory, LEARNING_CLIP)
     push(model.window, panes, load(score.pane, 0))
     rate = learning_rate(model.history.count - INITIAL_SAMPLES * 3 / 4, model.memory)
     follow(model.forecast, value + score.turns, score.floor, rate)
@@ -143,6 +135,9 @@ def _tick(
     model: Model, score: ChannelScore, channel_config: ChannelConfig, standing: int, elapsed: float, scratch: Floats
 ) -> None:
     """The work for which a sample of the readings is enough."""
+    if score.zone != model.zone:
+        doubt_clock(model.seasons, score.zone - model.zone, channel_config.turn)
+        model.zone = score.zone
     model.unreferenced = 0.0 if score.referred else model.unreferenced + elapsed
     signals = score.signals * score.referred
     if signals != model.referenced and (score.referred or model.unreferenced > REFERENCE_LOST_AFTER):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from streamdetect.core.compiling.records import Below, Floats, Int8, Int32, Record
+from streamdetect.core.compiling.records import Below, Floats, Int8, Int32, Record, Within
 from streamdetect.core.evidence.calibration import Calibration
 from streamdetect.core.evidence.drift import Drift
 from streamdetect.core.evidence.dwell import Dwell, Stop
@@ -19,7 +19,7 @@ from streamdetect.core.expectation.resolution import Resolution
 from streamdetect.core.expectation.seasons import Seasons
 from streamdetect.core.params import INITIAL_SAMPLES, INPUTS
 from streamdetect.core.statistics.window import Window
-from streamdetect.core.units import Count, Time
+from streamdetect.core.units import DAY, Count, Time
 
 
 class Model(Record):
@@ -29,6 +29,7 @@ class Model(Record):
     calm: Time  # when its window features were last ordinary
     unsettled: int  # readings until a gap, a switch of modes or a past fault has left the long window
     reviews: Count
+    zone: Annotated[int, Within(-DAY, DAY)]  # how far the local clock was ahead of UTC
     basis: int  # of its daily levels; see `learning`
     unreferenced: float  # for how long its drivers or peers have been missing
     shifts: Annotated[Floats, len(SCALES)]  # the residual, averaged over each scale of time

@@ -3,6 +3,8 @@
 import math
 from typing import Annotated
 
+import numpy as np
+
 from streamdetect.core.compiling.elementary import exp
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Floats32, Record
@@ -22,7 +24,7 @@ from streamdetect.core.params import (
     WIDEST_TRIAL,
 )
 from streamdetect.core.statistics.bandwidth import kernel_reach, left_out_likelihood
-from streamdetect.core.statistics.kde import log_kernel_sum, nearest, squared_distances
+from streamdetect.core.statistics.kde import log_kernel_sum, squared_distances
 from streamdetect.core.statistics.reservoir import age, free_place, join, thin
 
 
@@ -35,22 +37,25 @@ class Reservoir(Record):
 
 
 @kernel
-def nearest_point(reservoir: Reservoir, value: float, scratch: Floats) -> tuple[float, int]:
-    """Its distance and its place. The squared distances to all points are left in `scratch`."""
-    distances = part(scratch, 0, RESERVOIR_POINTS)
-    squared_distances(reservoir.points, reservoir.weights, (value,), (1.0,), distances)
-    place = nearest(distances)
-    return math.sqrt(distances[place]), place
+def nearest_point(reservoir: Reservoir, value: float) -> tuple[float, int]:
+    """Its distance and its place. The place rides in the low bits, since integer minima vectorise."""
+    points, weights, least = reservoir.points, reservoir.weights, np.int32(2**31 - 1)
+    for place in range(len(weights)):
+        distance = abs(points[place] - np.float32(value)) if weights[place] > 0 else np.float32(np.inf)
+        least = min(least, np.int32(np.float32(distance).view(np.int32) & -RESERVOIR_POINTS | place))
+    place = int(least) & (RESERVOIR_POINTS - 1)
+    return abs(points[place] - value) if weights[place] > 0 else math.inf, place
 
 
-@kernel
-def novelty(reservoir: Reservoir, gap: float, epanechnikov: bool, scratch: Floats) -> float:
-    """How new the value last given to `nearest_point` is, in bandwidths.
+@routine
+def novelty(reservoir: Reservoir, value: float, gap: float, epanechnikov: bool, scratch: Floats) -> float:
+    """How new the value is, in bandwidths.
 
     It is 0 where the density is worth a reading, and otherwise the distance at which one reading would give it.
     """
-    reach = kernel_reach(reservoir.bandwidth, 1, epanechnikov)
-    total = log_kernel_sum(part(scratch, 0, RESERVOIR_POINTS), reservoir.weights, 1 / (reach * reach), epanechnikov)
+    reach, distances = kernel_reach(reservoir.bandwidth, 1, epanechnikov), part(scratch, 0, RESERVOIR_POINTS)
+    squared_distances(reservoir.points, reservoir.weights, (value,), (1.0,), distances)
+    total = log_kernel_sum(distances, reservoir.weights, 1 / (reach * reach), epanechnikov)
     return math.sqrt(max(-2 * total, 0.0)) if total > -math.inf else float(gap / reservoir.bandwidth)
 
 

@@ -13,6 +13,7 @@ from streamdetect.core.config import SensorConfig
 from streamdetect.core.params import (
     ADOPTED_DOUBT,
     BIN_CLIP,
+    CLOCK_DOUBT,
     CYCLE_BINS,
     DAY_BINS,
     DAYS_REMEMBERED,
@@ -121,6 +122,18 @@ def shift_seasons(seasons: Seasons, shift: float) -> None:
             seasons.visits[place] = min(seasons.visits[place], YOUNG_VISITS)
     for season in range(_EACH):
         seasons.count[season], seasons.total[season], seasons.squares[season] = 0, 0.0, 0.0
+
+
+@routine
+def doubt_clock(seasons: Seasons, moved: int, turn: float) -> None:
+    """The local clock has moved on by this much. A channel may or may not follow it."""
+    for season in (DAILY, WEEKLY):
+        first, size = FIRST_BIN[season], FIRST_BIN[season + 1] - FIRST_BIN[season]
+        for place in range(first, first + size):
+            other = first + (place - first - moved * size // length_of(seasons, season)) % size
+            if seasons.visits[place] and seasons.visits[other]:
+                step = abs(wrap(seasons.level[other] - seasons.level[place], turn))
+                seasons.spread[place] = max(seasons.spread[place], CLOCK_DOUBT * step)
 
 
 @routine

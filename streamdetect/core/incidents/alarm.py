@@ -64,13 +64,13 @@ def sound(alarm: Alarm, news: int, sudden: float, kind: int, time: int, step: in
     else:
         worse = (
             time - alarm.news >= WORSE_AFTER
-            and sudden > (WORSE_IN_KIND if kind > alarm.kind else WORSE) * alarm.notified
+            and alarm.envelope > (WORSE_IN_KIND if kind > alarm.kind else WORSE) * alarm.notified
         )
         notify = news == BROKEN or (news == LASTING and not alarm.grave)
-        notify |= worse or (rested and (news == BEGAN or sudden > SURGE * envelope > 0))
+        notify |= (worse and sudden > 0) or (rested and (news == BEGAN or sudden > SURGE * envelope > 0))
     alarm.grave |= news >= LASTING
     if notify or news == BEGAN:
         alarm.news, alarm.news_step = time, step
     if notify:
-        alarm.owed, alarm.notified, alarm.kind = True, sudden, max(kind, alarm.kind)
+        alarm.owed, alarm.notified, alarm.kind = True, alarm.envelope, max(kind, alarm.kind)
     return notify

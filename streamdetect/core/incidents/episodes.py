@@ -12,13 +12,14 @@ from streamdetect.core.config import SensorConfig
 from streamdetect.core.evidence.views import ALL_VIEWS, DWELL, SHAPES, STOPPED, VALUE, has
 from streamdetect.core.expectation.history import has_lasted
 from streamdetect.core.expectation.model import Model
-from streamdetect.core.incidents.habits import Habits, find_habit, note_episode
+from streamdetect.core.incidents.habits import Habits, find_familiar, find_habit, note_episode
 from streamdetect.core.incidents.lifecycle import NEW_NORMAL, OUT_OF_RANGE, RECOVERED, STUCK
 from streamdetect.core.incidents.recovery import ABNORMAL, FAULTY, HEALTHY, Fit, departure, vote
 from streamdetect.core.params import (
     ADOPTION_MEMORY,
     CALM_SHARE,
     CLEAR_FAULT,
+    FAMILIAR_SIZE,
     GONE_AFTER,
     GONE_SPACINGS,
     HABIT_LENGTH,
@@ -63,6 +64,8 @@ class Episode(Record):
     size: float  # its greatest distance from the channel's centre
     habit_length: float
     habit_size: float
+    familiar_length: float
+    familiar_size: float
     fit: Fit
     # Of its misses, for a new normal.
     missed: float
@@ -82,6 +85,7 @@ def begin_episode(episode: Episode, habits: Habits, model: Model, began: int, lo
     clear(episode)
     episode.active, episode.began, episode.local = True, began, local
     episode.habit_length, episode.habit_size, _ = find_habit(habits, local, model.history.spacing, model.history.age)
+    episode.familiar_length, episode.familiar_size = find_familiar(habits, local)
 
 
 @routine
@@ -101,6 +105,9 @@ def follow_episode(
         episode.calm_readings, episode.calm = 0, 0.0
     if score.present:
         _watch(episode, model, score)
+    spike = has(episode.abnormal, VALUE) and episode.size <= FAMILIAR_SIZE * episode.familiar_size
+    if spike and time - episode.began < episode.familiar_length:
+        score.novel, score.sudden = False, 0.0
     news = _news(episode, habits, model, score, time) if verdict <= FAULTY else NO_NEWS
     if has_lasted(config.hold_off, episode.calm_readings, episode.calm - _further_calm(episode, config)):
         episode.outcome = RECOVERED

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Below, Floats32, Int32, Ints, Record, Within
-from streamdetect.core.params import FIRST_DAYS, HABIT_DAYS, HABIT_TOLERANCE, HABITS, LATE_SHARE, REGULAR_GAPS, WIDEST
+from streamdetect.core.params import (
+    FAMILIAR_AFTER,
+    FAMILIAR_FOR,
+    FIRST_DAYS,
+    HABIT_DAYS,
+    HABIT_TOLERANCE,
+    HABITS,
+    LATE_SHARE,
+    REGULAR_GAPS,
+    WIDEST,
+)
 from streamdetect.core.units import DAY, LAST_TIME
 
 
@@ -54,6 +64,20 @@ def _days_since(habits: Habits, place: int, began: int, spacing: float) -> int:
 def _longer(habits: Habits, one: int, other: int, spare: int) -> tuple[float, float, int]:
     length = max(habits.length[one], habits.length[other]) + HABIT_TOLERANCE
     return float(length), float(max(habits.size[one], habits.size[other])), spare
+
+
+@routine
+def find_familiar(habits: Habits, began: int) -> tuple[float, float]:
+    """The length and the size of the greatest episodes lately, whenever they came."""
+    length = size = 0.0
+    for place in range(habits.count):
+        if abs(began - habits.began[place]) < FAMILIAR_FOR:
+            like = 0
+            for other in range(habits.count):
+                like += habits.size[other] >= habits.size[place] and abs(began - habits.began[other]) < FAMILIAR_FOR
+            length = max(length, habits.length[place] + HABIT_TOLERANCE)
+            size = max(size, habits.size[place]) if like > FAMILIAR_AFTER else size
+    return length, size
 
 
 @routine

@@ -43,6 +43,7 @@ def score_sensor(state: State, config: Config, work: Workspace) -> int:
         if score.present and model.history.count >= INITIAL_SAMPLES:
             score.elapsed = credit(model.history, cursor.time)
             score.spacings = (cursor.time - model.history.last) / (model.history.spacing + 1)
+            score.zone = cursor.local - cursor.time
             score.resting = score.value == channel.hold.rest_value
             score.bins[0], score.bins[1], score.bins[2] = bins_at(
                 model.seasons, sensor_config, cursor.time, cursor.weekly

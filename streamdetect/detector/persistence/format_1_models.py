@@ -19,14 +19,13 @@ _VIEWS_1 = (
 )  # fmt: skip
 _VIEWS_2 = (
     "value", "change", "context", "mean", "spread", "long_mean", "long_spread", "context_mean", "hours_mean",
-    "day_mean", *_OWN, "density", "gap", "stopped", "dwell", "drift", "relation", "agreement",
+    *_OWN, "density", "gap", "stopped", "dwell", "drift", "relation", "agreement",
 )  # fmt: skip
 _MINUTE = 60e6
 _RESIDUAL_PRIORS = {
     "context": 0.0,
     "context_mean": 40 * _MINUTE,
-    "hours_mean": 360 * _MINUTE,
-    "day_mean": 2160 * _MINUTE,
+    "hours_mean": 720 * _MINUTE,
 }
 _BINS = (96, 168, 64)
 _FAULTS = {"behaviour": 0, "stuck": 3, "out_of_range": 4}
@@ -42,12 +41,13 @@ _NEW_OF_SENSORS = {
 _NEW_OF_CHANNELS = {
     "": "measured:i8 interval:f8 waits:? waiting_value:f8 waiting_since:i8 waiting_pane:8f8",
     "episode.": "seen:i8 abnormal:i8 fault:i8 outcome:i8 began:i8 local:i8 ended:i8 readings:i8 lasted:f8 "
-    "calm_readings:i8 calm:f8 size:f8 habit_length:f8 habit_size:f8 missed:f8 miss_mean:f8 miss_variance:f8 streak:i8 "
+    "calm_readings:i8 calm:f8 size:f8 habit_length:f8 habit_size:f8 familiar_length:f8 "
+    "familiar_size:f8 missed:f8 miss_mean:f8 miss_variance:f8 streak:i8 "
     "streak_since:i8 onset:i8 strength:f8 view_index:i8 active:? told:? novel:? dead:? lasting:? void:? returning:? "
     "wanted:?",
     "episode.fit.": "count:f8 offset:f8 size:f8 level:f8 mode:i8 explained:?",
     "habits.": "former:f8 began:16i8 count:i4 length:16f4 size:16f4",
-    "model.": "memory:f8 unsettled:i8 reviews:i8 basis:i8 unreferenced:f8 shifts:3f8 partner:i4 partnered:? "
+    "model.": "memory:f8 unsettled:i8 reviews:i8 basis:i8 unreferenced:f8 shifts:2f8 zone:i8 partner:i4 partnered:? "
     "referenced:i1 warm:?",
     "model.history.": _HISTORY,
     "model.stop.": "readings:i8 lasted:f8 due:f8 stopped:f8",
