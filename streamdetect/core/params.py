@@ -104,6 +104,7 @@ ADOPTED_DOUBT = 0.5  # of an accepted change, added to each bin's spread
 CONTEST_MEMORY, TICKS_TO_TRUST = 14.0 * DAY, 24  # two weekends, and enough tests to be no fluke
 FAIR_TEST = 0.9  # of a day or a week, since contexts gain more at some hours than at others
 LEAST_GAIN, CURVE_GAIN = 0.1, 0.7  # log likelihood; a guessed relation has to halve the spread
+MODES_WORTH = 0.75  # of their gain: a schedule that explains nearly as much also knows when each mode is due
 MOST_GAIN, POOL_CLIP, SWITCH_MARGIN = 4.0, 4.0, 0.05
 
 # expectation: working modes

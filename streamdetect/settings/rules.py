@@ -117,7 +117,7 @@ class ChannelRules(Section):
     """The channel only counts up: model its rate per second. Resets and brief dips are not anomalies."""
     transform: Literal["none", "log", "sqrt"] | Annotated[float, Field(gt=0, le=4)] = "none"
     """Model the logarithm, the square root or a power of the value. Alerts stay in the channel's units."""
-    wraps_at: Positive | None = None
+    wraps_at: Annotated[float, Field(ge=0.001, le=1e12)] | None = None
     """The channel is an angle that starts again here: with `360`, 359 and 1 are two apart."""
     drivers: Annotated[tuple[str, ...], Field(max_length=3)] = ()
     """Up to three channels of the same sensor that explain this one, as wind explains power. They may be ignored."""

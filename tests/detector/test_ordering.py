@@ -90,10 +90,25 @@ def test_a_clock_that_leaps_again_while_it_is_wrong_is_followed_back():
     assert [at for at, _ in judged(outcome)][-90:] == list(minutes(110, 200))
 
 
-def test_replayed_history_is_late_however_long_it_goes_on():
-    rows, watcher = steady("s", minutes(0, 200)), detector()
-    feed(watcher, rows + rows[:150])
-    assert watcher.rejected == {"late": 150}
+@pytest.mark.parametrize("errors", [(0, 2, 0.001, 50), (0, 2, 50, 2.1), (50,)], ids=["twice", "by stages", "at first"])
+def test_a_clock_that_was_wrong_by_years_is_followed_back(errors):
+    wrong = [round(years * YEAR) + at for n, years in enumerate(errors) for at in minutes(20 * n, 20 * n + 20)]
+    outcome = feed(detector(), steady("s", [*wrong, *minutes(1_000, 1_100)]), True)
+    assert [at for at, _ in judged(outcome)][-70:] == list(minutes(1_030, 1_100))
+
+
+def test_a_clock_that_comes_back_from_far_ahead_does_not_dull_a_sensor_that_has_had_an_incident():
+    times = [at + 100 * YEAR * (300 <= index < 320) for index, at in enumerate(minutes(0, 700))]
+    rows = steady("s", times, "xy")
+    rows[200][2]["x"] = rows[690][2]["x"] = 500
+    assert times[690] in [seconds(alert.time) for alert in feed(detector(), rows).alerts]
+
+
+@pytest.mark.parametrize("step", [60, 10 * DAY])
+def test_replayed_history_is_late_however_long_it_goes_on(step):
+    rows, watcher = steady("s", range(0, 200 * step, step)), detector()
+    feed(watcher, rows + rows[:190] * 3)
+    assert watcher.rejected == {"late": 570}
 
 
 def test_a_quiet_sensors_held_readings_are_judged_as_the_stream_moves_on():

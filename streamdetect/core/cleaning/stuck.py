@@ -11,7 +11,7 @@ from streamdetect.core.params import (
     STUCK_FACTOR,
     STUCK_READINGS,
 )
-from streamdetect.core.units import MINUTE, Time
+from streamdetect.core.units import DAY, HOUR, MINUTE, Time
 
 
 # Machines idle at the same value each time, so that value's holds are kept apart from the others.
@@ -24,6 +24,7 @@ class Hold(Record):
     rest_value: float
     rest_longest: float
     excuse: float
+    overlong: Time  # when a hold that was too long began; the first of the last day
 
 
 @kernel
@@ -37,8 +38,10 @@ def is_too_long(hold: Hold, time: int) -> bool:
 @kernel
 def _note(hold: Hold, length: float, time: int) -> None:
     judged = hold.changes >= CHANGES_TO_LEARN and time - hold.since >= SHORTEST_STUCK
-    if judged and length > STUCK_READINGS + STUCK_FACTOR * hold.longest * (1 + hold.excuse):
+    nightly = abs(hold.since - hold.overlong - DAY) < HOUR  # as a day's total does, at another value each time
+    if judged and not nightly and length > STUCK_READINGS + STUCK_FACTOR * hold.longest * (1 + hold.excuse):
         hold.excuse = EXCUSE_GROWTH * (1 + hold.excuse) - 1
+        hold.overlong = hold.since if abs(hold.since - hold.overlong) > DAY else hold.overlong
     else:
         hold.longest = max(hold.longest, length)
 
@@ -48,7 +51,7 @@ def hold_on(hold: Hold, value: float, time: int) -> None:
     if value == hold.value and hold.length > 0:
         hold.length += 1
         return
-    length, passed = float(hold.length), min((time - hold.since) / MINUTE, 1.0)
+    length, passed = float(hold.length), min(max(time - hold.since, 0) / MINUTE, 1.0)
     hold.longest *= 1 - passed / HOLD_FADING
     hold.rest_longest *= 1 - passed / HOLD_FADING
     hold.excuse = max(hold.excuse * (1 - passed / EXCUSE_FADING), 1e-9)  # subnormal numbers are slow

@@ -56,7 +56,7 @@ def _accept(
     if keep:
         count_on(channel.counter, total, time)
         if not math.isnan(value):
-            channel.interval = float(time - channel.measured) if channel.hold.length else 0.0
+            channel.interval = float(max(time - channel.measured, 0)) if channel.hold.length else 0.0
             channel.latest, channel.measured = value, time
             channel.smallest = value if value > 0 and not 0 < channel.smallest < value else channel.smallest
             hold_on(channel.hold, value, time)

@@ -54,6 +54,12 @@ def clip(x: float, low: float, high: float) -> float:
 
 
 @kernel
+def squared(x: float) -> float:
+    """In double precision, even of a single: compiled, `float` does not widen it."""
+    return (1.0 * x) * x
+
+
+@kernel
 def wrap(difference: float, turn: float) -> float:
     """The shortest way round a circle of length `turn`; 0 stands for a straight line."""
     return difference - turn * float(np.rint(difference / turn)) if turn else difference

@@ -11,6 +11,7 @@ from streamdetect.core.params import (
     CURVE_GAIN,
     FAIR_TEST,
     LEAST_GAIN,
+    MODES_WORTH,
     MOST_GAIN,
     POOL_CLIP,
     SWITCH_MARGIN,
@@ -61,6 +62,7 @@ def best_context(contest: Contest, eligible: int, age: float) -> int:
     best, most = FLAT, SWITCH_MARGIN * (contest.winner == FLAT)
     for context in range(FIRST_SEASON, ALL_CONTEXTS):
         gain = contest.gain[context] - (CURVE_GAIN if context == BY_CURVE else LEAST_GAIN)
+        gain *= MODES_WORTH if context == BY_MODE else 1.0
         gain += SWITCH_MARGIN * (context == contest.winner)
         fair = FAIR_TEST * (
             WEEK if context == FIRST_SEASON + WEEKLY else DAY if context == FIRST_SEASON + DAILY else min(DAY, age / 4)

@@ -5,7 +5,7 @@ Drivers and peers, where they are set, come first. The contexts then compete to 
 
 import math
 
-from streamdetect.core.compiling.elementary import clip, log, wrap
+from streamdetect.core.compiling.elementary import clip, log, squared, wrap
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats
 from streamdetect.core.compiling.slicing import part
@@ -39,6 +39,7 @@ def expect(model: Model, score: ChannelScore, turn: float) -> None:
     if model.modes.trusted:
         score.nearest_mode, distance = nearest_mode(model.modes, value, model.modes.trusted)
         score.mode = score.nearest_mode if distance < MODE_REACH else -1
+        score.remainder = value if score.mode >= 0 else score.clipped  # a rare mode is far out, but no outlier
     if model.referenced:
         _refer(model, score, turn)
     score.context = model.contest.winner
@@ -79,7 +80,7 @@ def _predict(model: Model, score: ChannelScore, context: int, turn: float) -> tu
     elif model.referenced:
         return math.nan, math.nan
     elif context == BY_MODE and model.modes.trusted:
-        return float(model.modes.level[score.nearest_mode]), float(model.modes.spread[score.nearest_mode]) ** 2
+        return float(model.modes.level[score.nearest_mode]), squared(model.modes.spread[score.nearest_mode])
     elif context == BY_CURVE and score.signals and not score.referred and model.curves.weight > KNOTS:
         level, variance = along(model.curves, part(score.inputs, 0, score.signals))
     floor = LEAST_REMAINDER if model.referenced else score.floor

@@ -6,7 +6,7 @@ The signals are its drivers and its peers' consensus, or else the channel of its
 import math
 from typing import Annotated
 
-from streamdetect.core.compiling.elementary import clip, exp, wrap
+from streamdetect.core.compiling.elementary import clip, exp, squared, wrap
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Floats32, Record
 from streamdetect.core.compiling.slicing import part
@@ -107,9 +107,9 @@ def learn_curves(curves: Curves, inputs: Floats, value: float, floor: float, tur
         for place, pull in ((knot, 1 - share), (knot + 1, share)):
             curves.visits[place] += pull
             # Twice the plain rate, so that the first wild misses soon count for nothing.
-            rate, spread = 2 * pull / (curves.visits[place] + len(inputs)), float(curves.spread[place])
+            rate, before = 2 * pull / (curves.visits[place] + len(inputs)), squared(curves.spread[place])
             curves.level[place] += rate * miss
-            curves.spread[place] = math.sqrt(spread * spread + rate * (miss * miss - spread * spread))
+            curves.spread[place] = math.sqrt(max(before + rate * (miss * miss - before), 0.0))
 
 
 @kernel
@@ -155,8 +155,12 @@ def _cover(curves: Curves, curve: int, x: float, scratch: Floats) -> None:
     low, high = (low, x + margin) if beyond > 0 else (x - margin, high)
     step, points = (high - low) / (KNOTS - 1), part(scratch, 0, 3 * KNOTS)
     for knot in range(KNOTS):
-        points[3 * knot], points[3 * knot + 1], points[3 * knot + 2] = _point(curves, curve, low + knot * step)
-        points[3 * knot + 2] *= abs(_locate(curves, curve, low + knot * step)[2]) < step / 2
+        at = low + knot * step
+        level, spread, visits = _point(curves, curve, at)
+        # New knots cut the corners of the old, so the curve is less sure there, and has to settle again.
+        bend = level - (_point(curves, curve, at - step / 2)[0] + _point(curves, curve, at + step / 2)[0]) / 2
+        points[3 * knot], points[3 * knot + 1] = level, math.sqrt(spread * spread + bend * bend)
+        points[3 * knot + 2] = min(visits, SETTLED_KNOT) * (abs(_locate(curves, curve, at)[2]) < step / 2)
     curves.first[curve], curves.step[curve] = low, step
     for knot in range(KNOTS):
         place = curve * KNOTS + knot

@@ -10,6 +10,7 @@ from streamdetect.core.expectation.novelty import Reservoir
 from streamdetect.core.params import (
     DENSE_POINT,
     ENTRIES_TO_TRUST,
+    MODE_REACH,
     MODE_READINGS,
     MODE_SHARE,
     MODES,
@@ -63,7 +64,8 @@ def find_modes(modes: Modes, reservoir: Reservoir, floor: float, scratch: Floats
     )
     kept = new = trusted = 0
     for cluster in range(clusters if 2 <= clusters <= MODES else 0):
-        weight, level, spread = found[3 * cluster], found[3 * cluster + 1], max(found[3 * cluster + 2], floor)
+        weight, level = found[3 * cluster], found[3 * cluster + 1]
+        spread = _with_tails(reservoir, level, max(found[3 * cluster + 2], floor))
         mode, distance = nearest_mode(modes, level, ~kept)
         if not distance < VALLEY_SPREADS * (1 + spread / (modes.spread[mode] + floor)):
             for place in range(MODES):
@@ -76,6 +78,17 @@ def find_modes(modes: Modes, reservoir: Reservoir, floor: float, scratch: Floats
         modes.share[mode] *= kept >> mode & 1
     modes.trusted, modes.settled = trusted if trusted & (trusted - 1) else 0, False
     return new
+
+
+@routine
+def _with_tails(reservoir: Reservoir, level: float, spread: float) -> float:
+    """The points in the tails of a rare mode are too light to be clustered, but they belong to its spread."""
+    weight = squares = 0.0
+    for place in range(RESERVOIR_POINTS):
+        miss = reservoir.points[place] - level
+        if abs(miss) < MODE_REACH * spread:
+            weight, squares = weight + reservoir.weights[place], squares + reservoir.weights[place] * miss * miss
+    return max(math.sqrt(squares / weight), spread) if weight > 0 else spread
 
 
 @routine

@@ -6,7 +6,7 @@ A bin learns when the channel leaves it, so a prediction never rests on the visi
 import math
 from typing import Annotated
 
-from streamdetect.core.compiling.elementary import clip, wrap
+from streamdetect.core.compiling.elementary import clip, squared, wrap
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Below, Bytes, Floats, Floats32, Ints32, Record, Within
 from streamdetect.core.config import SensorConfig
@@ -73,12 +73,12 @@ def seasonal(
         return math.nan, math.nan
     first, size = FIRST_BIN[season], FIRST_BIN[season + 1] - FIRST_BIN[season]
     step = int(clip(spacing * size / max(length_of(seasons, season), 1) + 0.5, 1.0, size - 1.0))
-    level, own, visits = float(seasons.level[place]), float(seasons.spread[place]) ** 2, float(seasons.visits[place])
+    level, own, visits = float(seasons.level[place]), squared(seasons.spread[place]), float(seasons.visits[place])
     variance, slope = own / 2, 0.0
     for other in (place - step, place + step):
         other += size if other < first else -size if other >= first + size else 0
         other = other if seasons.visits[other] else place
-        variance += float(seasons.spread[other]) ** 2 / 4
+        variance += squared(seasons.spread[other]) / 4
         slope = max(slope, abs(wrap(seasons.level[other] - level, turn)))
     return level, max(variance, own) + pool * (POOL_SHARE + YOUNG_POOL / (visits * visits)) + JITTER * slope * slope
 
@@ -100,7 +100,7 @@ def visit(seasons: Seasons, season: int, place: int, value: float, pool: float, 
 def _leave(seasons: Seasons, season: int, pool: float) -> None:
     place, count = seasons.bin[season], seasons.count[season]
     visits, miss = int(seasons.visits[place]), seasons.total[season] / count
-    error, variance = seasons.squares[season] / count, float(seasons.spread[place]) ** 2
+    error, variance = seasons.squares[season] / count, squared(seasons.spread[place])
     if visits == 0:
         error = max(error - miss * miss, 0.0)
     elif visits >= YOUNG_VISITS:

@@ -37,6 +37,7 @@ class Fit(Record):
     offset: float
     size: float  # the same in spreads
     level: float  # what was expected, from zero
+    value: float  # what was read
     mode: int
     explained: bool
 
@@ -60,13 +61,16 @@ def vote(fit: Fit, model: Model, score: ChannelScore, limit: float) -> int:
         if abs(first) >= LEAST_FAULT:
             fit.count, fit.mode, fit.explained, fit.level = 1.0, mode, score.explained, level
             fit.size, fit.offset = clip(first, -FIT_CLIP, FIT_CLIP), first * spread
+            fit.value = score.feature[VALUE] + (first - residual) * spread
             return ABNORMAL
     if fit.count == 0:
         return ABNORMAL if score.abnormal else FAULTY if score.unfiltered > STILL_ABNORMAL * limit else HEALTHY
     # Whether it is an offset or a gain, the fault would show at least this much.
     shown = abs(fit.offset) * (level / fit.level if level < fit.level else 1.0) / spread
     telling = mode == fit.mode and score.explained == fit.explained
-    telling &= shown >= TELLING_SHARE * min(abs(fit.size), TELLING)
+    # Nor does a machine that never started show it at the hours when it would have stood still anyway.
+    pinned = abs((fit.value - score.feature[VALUE]) / spread + residual)
+    telling &= min(shown, pinned) >= TELLING_SHARE * min(abs(fit.size), TELLING)
     telling |= fit.count < BRIEF_FAULT and abs(fit.size) > TELLING
     faulty = telling and residual * math.copysign(1.0, fit.size) > clip(
         HEALTHY_SHARE * shown, LEAST_HEALTHY, MOST_HEALTHY
@@ -76,6 +80,7 @@ def vote(fit: Fit, model: Model, score: ChannelScore, limit: float) -> int:
         fit.offset += rate * (clip(residual * spread, -reach, reach) - fit.offset)
         fit.size += rate * (clip(residual, -FIT_CLIP, FIT_CLIP) - fit.size)
         fit.level += rate * (level - fit.level)
+        fit.value += rate * (score.feature[VALUE] - fit.value)
         fit.count += 1
     # Averages still hold a fault that has gone, so their word is not taken.
     if score.abnormal & ~(LAGGING | WINDOWS & SHIFTS):

@@ -20,3 +20,16 @@ def median(values: Floats) -> float:
     """Of at least one value. `values` ends up sorted."""
     sort_pairs(values, values)
     return float(values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2
+
+
+@routine
+def weighted_median(values: Floats, weights: Floats) -> float:
+    """Of at least one value. Both end up sorted by value."""
+    sort_pairs(values, weights)
+    lower, upper, before, total = 0, 0, 0.0, 0.0
+    for index in range(len(values)):
+        total += weights[index]
+    for index in range(len(values) - 1):
+        before += weights[index]
+        lower, upper = lower + (before < 0.499 * total), upper + (before < 0.501 * total)
+    return float(values[lower] + values[upper]) / 2

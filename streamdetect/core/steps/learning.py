@@ -9,7 +9,7 @@ from streamdetect.core.compiling.slicing import part
 from streamdetect.core.config import Config
 from streamdetect.core.evidence.calibration import next_caution
 from streamdetect.core.evidence.joint import learn_joint, review_joint
-from streamdetect.core.evidence.views import JOINTS, SCALES, VALUE
+from streamdetect.core.evidence.views import AGREEMENT, JOINTS, SCALES, VALUE
 from streamdetect.core.expectation.history import is_due_for_review
 from streamdetect.core.expectation.initial_samples import is_code
 from streamdetect.core.expectation.learning import FAULTY, HABITUAL, HEALTHY, SUSPECT, learn_pane, take_initial_sample
@@ -20,6 +20,7 @@ from streamdetect.core.incidents.lifecycle import NEW_NORMAL
 from streamdetect.core.params import INITIAL_SAMPLES, LONG_WINDOW, MOST_PARTNERED, UNRECOGNISABLE
 from streamdetect.core.state import Channel, Sensor, State, channels_of, factors_of, panes_of
 from streamdetect.core.statistics.window import WORDS, load
+from streamdetect.core.steps.peers import is_group_down
 from streamdetect.core.steps.signals import choose_partner, may_follow
 from streamdetect.core.units import MINUTE
 from streamdetect.core.workspace import Workspace
@@ -57,6 +58,7 @@ def learn(state: State, config: Config, work: Workspace, alarmed: bool) -> None:
             take_initial_sample(model, value, sensor_config, channel_config.turn, time)
         else:
             standing = HEALTHY if not episode.active else FAULTY if frozen else SUSPECT if episode.told else HABITUAL
+            standing = FAULTY if score.explained and is_group_down(state, sensor, channel) else standing
             learn_pane(model, score, panes, sensor_config, channel_config, standing, frozen, time, scratch)
         sensor.learned, sensor.warm = max(sensor.learned, model.history.count), sensor.warm or model.warm
         if episode.outcome:
@@ -88,7 +90,8 @@ def end_episode(
     episode, model, accepted = channels[c].episode, channels[c].model, channels[c].episode.outcome == NEW_NORMAL
     episode.outcome = 0
     if episode.fit.count > 1:
-        model.unsettled = max(model.unsettled, LONG_WINDOW * len(panes) // WORDS)
+        size, sensor.joint.surprise = len(panes) // WORDS, channels[0].model.gaussians.centre[AGREEMENT] ** 2
+        model.unsettled = max(model.unsettled, LONG_WINDOW * size + max(size - episode.calm_readings, 0))
         for scale in range(len(SCALES)):
             model.shifts[scale] = model.gaussians.centre[SCALES[scale]]
     if not accepted:

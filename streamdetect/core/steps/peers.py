@@ -11,9 +11,9 @@ from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.compiling.slicing import part
 from streamdetect.core.config import ChannelConfig, Config
-from streamdetect.core.expectation.consensus import consensus, offer, on_group_scale
+from streamdetect.core.expectation.consensus import consensus, knows_scale, offer, on_group_scale
 from streamdetect.core.incidents.lifecycle import STUCK
-from streamdetect.core.params import LEAST_PEERS, ROUND
+from streamdetect.core.params import CLOCK_TOLERANCE, LEAST_PEERS, ROUND
 from streamdetect.core.state import Channel, Sensor, State, board_of, channels_of, queue_of
 from streamdetect.core.statistics.window import load, nothing, single, store
 from streamdetect.core.timing.reordering import make_room
@@ -24,6 +24,15 @@ from streamdetect.core.workspace import ChannelScore, Cursor, Workspace
 @kernel
 def has_peers(sensors: Records[Sensor], sensor: Sensor) -> bool:
     return sensor.group > 0 and sensors[sensor.group - 1].alive and sensors[sensor.group - 1].members >= LEAST_PEERS
+
+
+@kernel
+def is_group_down(state: State, sensor: Sensor, channel: Channel) -> bool:
+    """Whether all have stopped together, which says nothing of how a member stands to the others."""
+    if not (channel.board and has_peers(state.sensors, sensor)):
+        return False
+    episode = state.channels[state.sensors[sensor.group - 1].first_channel + channel.board - 1].episode
+    return episode.active and episode.told and (episode.dead or episode.fault > 0)
 
 
 @routine
@@ -58,7 +67,9 @@ def exchange(state: State, config: Config, work: Workspace, keep: bool, last: bo
         if not math.isnan(score.value):
             newest = max(newest, time)
             score.consensus = consensus(board, float(time), spacing, keep, work.scratch) if shared else math.nan
-            if keep and not math.isnan(score.consensus) and time > group.order.newest + ROUND * spacing:
+            # The group follows its members back from a time that was wrong.
+            fresh = not group.order.newest - CLOCK_TOLERANCE - spacing <= time <= group.order.newest + ROUND * spacing
+            if keep and fresh and not math.isnan(score.consensus):
                 cursor.group, cursor.group_time, cursor.group_spacing = sensor.group, time, spacing
     if keep:
         sensor.waiting, cursor.time = waiting, now if newest == -NEVER else newest
@@ -79,8 +90,11 @@ def _offer(
     if score.fault == STUCK and common.episode.active:  # with all the others, which is the group's incident
         score.fault = 0
         store(score.pane, 0, single(value, 0.0))
-    scaled = on_group_scale(model.curves, channel_config.driver_count, value, model.origin, model.resolution.lowest)
-    offer(board, scaled if model.referenced else math.nan, value, float(time), spacing)
+    signal = channel_config.driver_count
+    related = model.referenced > signal and model.curves.weight > 0
+    if related:
+        value = on_group_scale(model.curves, signal, value, model.origin, model.resolution.lowest)
+    offer(board, value, related and knows_scale(model.curves, signal), float(time), spacing)
 
 
 @kernel
@@ -111,7 +125,8 @@ def feed_group(state: State, config: Config, cursor: Cursor, scratch: Floats) ->
             level = consensus(board, float(time), cursor.group_spacing, False, scratch)
             exponent = config.channels[channel.config_index].exponent
             queue[start + 1 + c] = level if math.isnan(level) else restore(level, exponent)
-        group.first_time, group.readings = group.first_time if group.readings else time, group.readings + 1
+        group.first_time, group.readings = min(group.first_time, time) if group.readings else time, group.readings + 1
+        group.window_end = min(group.window_end, time + group_config.stride)
         group.order.newest, group.cadence.gaps = time, group.cadence.gaps + 1
         group.cadence.last_arrival = group.cadence.timer_start = state.stream[0].clock.now
     cursor.draining, cursor.until = True, group.order.newest

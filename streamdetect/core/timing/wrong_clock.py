@@ -14,7 +14,8 @@ always a suspect, since nothing vouches for it.
     trusting  `REWIND_AFTER` late readings from before a leap    trusting  held readings are rejected; time goes back
 
 The last row mends a clock that stayed wrong for long enough to confirm itself. One late reading is enough to undo a
-suspect that was accepted with no other to confirm it. The stream's own clock is moved only by accepted readings.
+suspect that was accepted with no other to confirm it. A clock that was wrong from the start made no leap, so readings
+that are over a year late undo it once they outnumber all the others. Only accepted readings move the stream's clock.
 """
 
 from streamdetect.core.compiling.jit import kernel, routine
@@ -51,7 +52,7 @@ def is_in_time(state: State, config: Config, work: Workspace, time: int) -> bool
         trusted = not _contradicts(order, lateness, suspect, time)
         _end_suspicion(sensor, state.stream[0].clock, config, work, suspect, trusted, cursor.row)
     if not cursor.discarded and time < max(order.newest - lateness, order.judged):
-        if not _leap_was_wrong(order, time):
+        if not _leap_was_wrong(sensor, time):
             if order.strays:  # the sensor is finding its way back, and is not silent
                 sensor.cadence.timer_start = state.stream[0].clock.now
             return False
@@ -135,7 +136,8 @@ def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
     if gap > min(FAR_GAPS * sensor.cadence.longest, _far_ahead(sensor)):
         order.leapt_from, order.leapt_to = order.newest, time
         if gap >= order.farthest_to - order.farthest_from and sensor.cadence.gaps:  # a first leap is often from 1970
-            order.farthest_from, order.farthest_to = order.newest, time
+            again = order.farthest_to - order.farthest_from > LONGEST_UNCONFIRMED_LEAP  # both may be wrong
+            order.farthest_from, order.farthest_to = order.farthest_from if again else order.newest, time
     if time > order.newest:
         order.newest, order.refused = time, 0
     weekly = time_of_week(config.spans, config.sensors[sensor.config_index], time - gap)
@@ -143,13 +145,18 @@ def _accept(sensor: Sensor, clock: Clock, config: Config, time: int) -> None:
 
 
 @kernel
-def _leap_was_wrong(order: Order, time: int) -> bool:
+def _leap_was_wrong(sensor: Sensor, time: int) -> bool:
     """Note a late reading. True once enough in a row carry on from before the last or longest leap."""
-    if not (
+    order = sensor.order
+    undoes = (
         0 < time - order.leapt_from < order.leapt_to - time or 0 < time - order.farthest_from < order.farthest_to - time
-    ):
+    )
+    if not (undoes or time < order.newest - LONGEST_UNCONFIRMED_LEAP):
+        order.strays = 0
         return False
     order.strays += 1
+    if not undoes:
+        return order.strays > max(sensor.readings, REWIND_AFTER)
     unconfirmed = order.newest == order.leapt_to and order.leapt_to - order.leapt_from > LEAST_SUSPECT
     return unconfirmed or order.strays >= REWIND_AFTER
 
@@ -160,6 +167,7 @@ def _rewind(sensor: Sensor, sensor_config: SensorConfig, work: Workspace, time: 
     _discard(sensor, sensor_config, work, order.held, work.cursor[0].row)
     order.head, order.suspect, order.leapt_from, order.leapt_to = 0, False, 0, 0
     if time < order.farthest_to:
-        order.farthest_from, order.farthest_to = 0, 0
+        partly = time - order.farthest_from > LONGEST_UNCONFIRMED_LEAP
+        order.farthest_from, order.farthest_to = (order.farthest_from, time) if partly else (0, 0)
     order.newest = order.judged = time
     sensor.window_end = min(sensor.window_end, time)

@@ -45,7 +45,8 @@ _NEW_OF_CHANNELS = {
     "familiar_size:f8 missed:f8 miss_mean:f8 miss_variance:f8 streak:i8 "
     "streak_since:i8 onset:i8 strength:f8 view_index:i8 active:? told:? novel:? dead:? lasting:? void:? returning:? "
     "wanted:?",
-    "episode.fit.": "count:f8 offset:f8 size:f8 level:f8 mode:i8 explained:?",
+    "episode.fit.": "count:f8 offset:f8 size:f8 level:f8 value:f8 mode:i8 explained:?",
+    "hold.": "overlong:i8",
     "habits.": "former:f8 began:16i8 count:i4 length:16f4 size:16f4",
     "model.": "memory:f8 unsettled:i8 reviews:i8 basis:i8 unreferenced:f8 shifts:2f8 zone:i8 partner:i4 partnered:? "
     "referenced:i1 warm:?",
