@@ -8,12 +8,14 @@ import faulthandler
 import sys
 import traceback
 from contextlib import suppress
+from datetime import timedelta
 from itertools import count
 from typing import NamedTuple, get_args
 
 import numpy as np
 
 from streamdetect import ConfigError, Detector
+from streamdetect.core.params import WIDEST
 from streamdetect.detector import compile_core
 from streamdetect.detector.persistence.format import decode
 from streamdetect.readings import EARLIEST, LATEST, Readings
@@ -41,9 +43,11 @@ LASTING = {
     "kernel": ["epanechnikov"],
     "seasons": [[], ["day"], ["week"]],
     "cycle": ["none", "1ms", "17m", "36000d"],
-    "memory": [100, 10_000_000],
-    "warm_up": [20, 500],
-    "hold_baseline_after": [0, 10_000_000],
+    "memory": [100, 10_000_000, "1ms", "1h", "36000d"],
+    "warm_up": [20, 500, "1ms", "5s"],
+    "hold_baseline_after": [0, 10_000_000, "1ms", "36000d"],
+    "drivers": [["c1"], ["c1"], ["c2", "c1"], ["c1", "c2", "c3"]],
+    "holidays": ["DE", ["2026-01-05", "2026-01-06", "2026-01-09"]],
     "silent_after": ["never", "1ms", "1h"],
     "derived": [{"d": "c0 / c1"}, {"d": "log(c0) ** c1", "e": "-sqrt(abs(d)) * max(c0, 1e99) + min(c1, 0)"}],
 }
@@ -56,15 +60,18 @@ MUTING = {
     "ignore": [True],
     "epsilon": [1e-300, 1e-3, 0.9],
     "min_duration": ["1s", "1h"],
-    "hold_off": [1, 1_000_000],
-    "new_normal_after": [2, 20, "never"],
+    "hold_off": [1, 1_000_000, "1ms", "36000d"],
+    "new_normal_after": [2, 20, "never", "1ms", "1h", "36000d"],
+    "warm_up": ["1d", "36000d"],
+    "wraps_at": [360, 360, 6.28, 0.001, 1e12],
+    "peers": ["other", "group", "s2"],
     "maintenance": [[{"start": "22:00", "end": "03:00"}], [{"start": "2026-01-05T01:00", "end": "2026-01-09T00:00"}]],
     "features": [[each] for each in FEATURES],
     "models": [["kde"], ["multivariate"]],
 }
 LIMITS = {"max_sensors": [1, 2], "max_channels": [1, 5], "idle_expiry": ["1ms", "1h", "30d"]}
 # Fields in which NaN stands for a value that was not sent.
-MAY_BE_NAN = {"latest", "queue"}
+MAY_BE_NAN = {"latest", "queue", "waiting_value"}
 
 
 class Sensor(NamedTuple):
@@ -95,6 +102,21 @@ def odd_sensor(rng, name, step):
     return Sensor(name, arrivals, stamps, table, units, levels)
 
 
+def odd_peer(rng, name, like, step):
+    """It follows another sensor at its own size and on its own clock, for all or part of the time."""
+    n = len(like.stamps)
+    rows = slice(*np.sort(rng.choice(n + 1, 2, replace=False))) if rng.random() < 0.4 else slice(n)
+    with np.errstate(all="ignore"):
+        own = rng.choice([0, 0.05, 1]) * odd_signals.values(rng, n)[:, None] * like.units
+        table = (like.table * rng.choice([1, 1, 0.3, 40, -1]) + own)[rows]
+    for column in table.T:
+        odd_signals.damage(rng, column)
+    late = rng.choice([0, rng.integers(step)])
+    arrivals = like.arrivals[rows] + late
+    stamps = like.stamps[rows] + late if rng.integers(2) else arrivals + odd_signals.clock_errors(rng, n, step)[rows]
+    return like._replace(name=name, arrivals=arrivals, stamps=np.clip(stamps, EARLIEST, LATEST), table=table)
+
+
 def batches(sensors, pieces=1):
     width = max(each.table.shape[1] for each in sensors)
     pads = [[(0, 0), (0, width - each.table.shape[1])] for each in sensors]
@@ -119,20 +141,42 @@ def reloaded(detector):
     return Detector.from_bytes(data)
 
 
-def find_plain_fault(rng, detector, sensor, start, step):
-    """The sensor calms down, and then its first channel leaves all that it has shown far behind."""
+def command(rng, detector):
+    name = str(rng.choice(detector.names()))
+    detector.learned(name)
+    match rng.integers(3):
+        case 0:
+            detector.mute(name, timedelta(days=float(rng.choice([0, 0.01, 2, 100_000]))))
+        case 1:
+            detector.relearn(name)
+        case 2:
+            detector.accept(name)
+
+
+def find_plain_fault(rng, detector, sensor, peers, start, step):
+    """The sensor and its peers calm down, and then its first channel leaves all that it has shown far behind."""
+    if sensor.name in detector.names():
+        detector.mute(sensor.name, timedelta(0))
     rules = detector.settings.for_sensor(sensor.name)
     step = step if isinstance(rules.window, int) else int(rules.window.stride.total_seconds() * SECOND)
-    table = (np.abs(sensor.levels) + rng.uniform(1, 2, (CALM + FAULT, len(sensor.levels)))) * sensor.units
+    if ((abs(sensor.levels[0]) + 2) * sensor.units[0]) ** max(rules.exponent, 1) > WIDEST / 1e8:
+        return  # the fault would be past the widest level that a model holds
+    # A change beyond recognition is learned afresh once it is accepted, within days, so the calm goes on past that.
+    calm = CALM + (6 * DAY // step if step >= 60 * SECOND else 0)
+    shape = 1 + len(peers), calm + FAULT, len(sensor.levels)
+    tables = (np.abs(sensor.levels) + rng.uniform(1, 2, shape)) * sensor.units
     factor = 1e4 ** max(1 / rules.exponent, 1) if rules.exponent else 1e60
-    table[CALM:, 0] *= factor * (1e14 if rules.counter else 1e2) * rng.uniform(1, 2, FAULT)
-    times = start + step * np.arange(1, len(table) + 1)
+    tables[0, calm:, 0] *= factor * (1e14 if rules.counter else 1e2) * rng.uniform(1, 2, FAULT)
+    times = start + step * np.arange(1, calm + FAULT + 1)
     [batch] = batches(
-        [sensor._replace(arrivals=times, stamps=times, table=table.cumsum(0) if rules.counter else table)]
+        [
+            each._replace(arrivals=times, stamps=times, table=table.cumsum(0) if rules.counter else table)
+            for each, table in zip([sensor, *peers], tables, strict=True)
+        ]
     )
     judged = detector.process(batch, scores=True).scores.by_reading()
     judged.vstack(detector.flush(scores=True).scores.by_reading(), in_place=True)
-    during = judged.filter(judged["timestamp"].dt.epoch("us") >= times[CALM], sensor=sensor.name)
+    during = judged.filter(judged["timestamp"].dt.epoch("us") >= times[calm], sensor=sensor.name)
     assert len(during), "the readings of the plain fault were not judged"
     assert during["probability"].min() <= rules.epsilon, "the plain fault was not found"
     assert during["in_incident"].any(), "the plain fault opened no incident"
@@ -142,17 +186,20 @@ def run(seed):
     """Returns the number of readings."""
     rng = np.random.default_rng(seed)
     lasting = choose(rng, LASTING, rng.choice([0, 0.15, 0.4]))
+    grouped = rng.random() < 0.3
+    lasting |= {"peers": "group"} if grouped else {}
 
     def any_settings():
         chance = rng.choice([0, 0.1, 0.3])
-        return settings(
-            choose(rng, LIMITS, chance / 2),
-            {"s1": choose(rng, LASTING | MUTING, chance)},
-            **lasting | choose(rng, MUTING, chance),
-        )
+        defaults, own = lasting | choose(rng, MUTING, chance), choose(rng, LASTING | MUTING, chance)
+        if "wraps_at" in defaults | own and {"counter", "transform"} & {*defaults, *own}:
+            defaults.pop("wraps_at", None), own.pop("wraps_at", None)
+        return settings(choose(rng, LIMITS, chance / 2), {"s1": own}, **defaults)
 
     step = rng.choice([SECOND // 100, SECOND, 60 * SECOND, 900 * SECOND, DAY // 4])
-    sensors = [odd_sensor(rng, f"s{number}", step) for number in range(rng.integers(1, 6))]
+    sensors = [odd_sensor(rng, f"s{number}", step) for number in range(rng.integers(1, 3 if grouped else 6))]
+    peers = [odd_peer(rng, f"p{number}", sensors[0], step) for number in range(grouped * rng.integers(1, 6))]
+    sensors += peers
     detector = Detector(any_settings())
     for batch in batches(sensors, 4):
         detector.process(batch, scores=[False, False, True, "views"][rng.integers(4)])
@@ -166,6 +213,8 @@ def run(seed):
             case 2:
                 with suppress(ConfigError):  # no room for held readings
                     detector.reconfigure(any_settings())
+            case 3 | 4 if detector.names():
+                command(rng, detector)
     detector.flush()
     detector = reloaded(detector)
     total = sum(len(each.stamps) for each in sensors)
@@ -174,7 +223,7 @@ def run(seed):
         end = max(each.arrivals[-1] for each in sensors)
         # A stamp that is ahead by only a few of the sensor's gaps cannot be told from a true one.
         near = sensors[0].stamps[sensors[0].stamps <= end + 3 * DAY]
-        find_plain_fault(rng, detector, sensors[0], near.max(initial=end), step)
+        find_plain_fault(rng, detector, sensors[0], peers[: rng.integers(6)], near.max(initial=end), step)
         reloaded(detector)
         total += CALM + FAULT
     return total

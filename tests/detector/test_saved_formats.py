@@ -1,7 +1,7 @@
 """State saved by each release opens, whole. The files are never rewritten.
 
 `version-N.state` was made by `simulate plant.csv --weeks 2`, then `replay plant.csv --save-state` with the demo's
-configuration. `workshop-N/` was made by `workshop.py`.
+configuration. `workshop-N/` was made by `workshop.py`, and `switching-N.state` by `switching.py`.
 """
 
 import json
@@ -19,6 +19,7 @@ from streamdetect.detector.persistence import format_1
 from streamdetect.detector.persistence.columns import add, drop, rename
 from streamdetect.detector.persistence.format import decode
 from streamdetect.simulate import WEEK, simulate
+from tests.detector import switching
 from tests.detector.editing import repacked, unpacked
 from tests.detector.feeding import MINUTE, feed, settings
 from tests.detector.workshop import SAVED_AT, SETTINGS, rows, summary
@@ -76,6 +77,14 @@ def test_a_fault_is_found_at_once(path):
     fault = [("sound", (SAVED_AT + step) * MINUTE, {"x": 500, "y": 20, "z": 20}) for step in range(8)]
     alerts = feed(detector, fault).alerts + detector.flush().alerts
     assert ("sound", "opened") in [(alert.sensor, alert.status) for alert in alerts]
+
+
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_machine_that_switches_on_and_off_stays_quiet_and_half_way_is_still_found(version):
+    detector = Detector.load(SAVED / f"switching-{version}.state")
+    assert feed(detector, switching.rows(switching.SAVED_AT, switching.END)).alerts == []
+    half_way = [("press", (switching.END + step) * MINUTE, {"current": 22, "pressure": 3.5}) for step in range(5)]
+    assert feed(detector, half_way).alerts[0].status == "opened"
 
 
 def test_format_1_goes_by_the_defaults_of_its_release():
