@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from streamdetect.errors import ConfigError, InputError, StateError, StreamdetectError
     from streamdetect.settings import Settings, load_settings
 
+__version__ = "0.2.0"
 __all__ = [
     "Alert",
     "ConfigError",
