@@ -62,6 +62,16 @@ Names are case-sensitive. `replay`, `evaluate` and `tune` end with a line on the
 in the recording: the first three, each with the nearest name if one is near.
 
 A duration is a number and a unit (`ms`, `s`, `m`, `h`, `d`, `w`), as in `"90s"` or `"1h 30m"`.
+
+## Changing settings
+
+A reload, or a state loaded with other settings, keeps what was learned, except for these:
+
+| A change of | What learns again |
+|---|---|
+| `window` | The views of windows. |
+| `drivers`, `peers` | The channel's curves and seasons. |
+| `models`, `timezone`, `seasons`, `cycle`, `counter`, `transform`, `features`, `wraps_at`, a `derived` formula | The whole sensor. |
 """
 
 
