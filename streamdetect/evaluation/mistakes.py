@@ -70,7 +70,7 @@ def find_mistakes(truth: Truth, detections: Detections, settings: Settings) -> l
         elif detections.flagged[start]:
             reason = "an earlier incident was still open"
         elif chance <= epsilon_of(sensor):
-            reason = "it was under epsilon, but a rule such as min_duration held the alert back"
+            reason = "it was under epsilon, but it passed as a habit, or a rule such as min_duration held it back"
         else:
             reason = "no reading was as improbable as epsilon"
         onset, end, peak = (moment(int(time)) for time in (truth.onset(event), *dataset.time[[stop - 1, row]]))

@@ -221,7 +221,7 @@ class Limits(Section):
     max_sensors: Annotated[int, Field(ge=1)] = 500_000
     """At this many, a new sensor can only replace a name that was heard once or twice, over an hour ago."""
     max_channels: Annotated[int, Field(ge=1)] = 1_000_000
-    """The same bound on the channels of all sensors together. Each takes about 12 KB."""
+    """The same bound on the channels of all sensors together. Each takes about 13 KB."""
     idle_expiry: Literal["never"] | PositiveDuration | None = None
     """Forget a sensor once the stream has run this long without it. Unset, it is 90 days on Kafka, else never.
 
