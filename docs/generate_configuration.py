@@ -71,7 +71,8 @@ A reload, or a state loaded with other settings, keeps what was learned, except 
 |---|---|
 | `window` | The views of windows. |
 | `drivers`, `peers` | The channel's curves and seasons. |
-| `models`, `timezone`, `seasons`, `cycle`, `counter`, `transform`, `features`, `wraps_at`, a `derived` formula | The whole sensor. |
+| `models`, `timezone`, `seasons`, `cycle`, a `derived` formula | The whole sensor. |
+| A channel's `counter`, `transform`, `features` or `wraps_at` | The whole sensor. |
 """
 
 
