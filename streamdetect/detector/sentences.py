@@ -99,7 +99,7 @@ def _context(event: Event, signals: Sequence[str]) -> str:
     day, within = divmod(event.weekly, DAY)
     clock = f"around {within // HOUR:02}:{within % HOUR // MINUTE:02} "
     known = [f"{name} of {value:.4g}" for name, value in zip(signals, event.inputs, strict=False)]
-    along = f"at a {_listed(known)} " if known else ""
+    along = f"at {'an' if known[0][0] in 'aeio' else 'a'} {_listed(known)} " if known else ""
     return {
         "flat": along,
         "curve": along,

@@ -37,7 +37,7 @@ def test_power_that_is_ordinary_but_not_for_the_weather_is_found_and_explained(r
     call = one_incident(alerts, start, start + DAY, patience=HOUR)[0]
     assert call.kind == "contextual" and call.channels[0].name == "power"
     at = outside[t == call.time.timestamp() - START][0]
-    assert " kW" in call.message and f"outside of {at:.4g}" in call.message
+    assert " kW" in call.message and f"at an outside of {at:.4g}" in call.message
     assert call.channels[0].expected == pytest.approx(chiller(rng, np.full(100, at)).mean(), abs=3)
     assert_quiet(alerts, 4 * DAY, start - 1, but=1)
 

@@ -61,7 +61,7 @@ def test_the_one_that_falls_behind_is_named_and_its_message_says_beside_what(rng
 @pytest.mark.parametrize("factor", [4, 0], ids=["surge", "power cut"])
 def test_a_group_that_departs_together_is_one_incident_under_its_name(rng, step, factor):
     fleet = rooms(
-        rng, step, change=lambda _, t: np.interp(t - START, np.array([0, 1, 19, 20]) * HOUR, [1, factor, factor, 1])
+        rng, step, change=lambda _, t: np.interp(t - START, np.array([0, 2, 19, 21]) * HOUR, [1, factor, factor, 1])
     )
     told = one_incident(watch_all(fleet, peers="store"), START, START + 19 * HOUR, patience=10 * HOUR)
     assert {alert.sensor for alert in told} == {"store"}

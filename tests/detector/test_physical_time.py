@@ -66,7 +66,7 @@ def test_a_running_tap_is_found_in_the_quiet_night_and_the_busy_day_is_nothing(r
 @every(20, 300)
 def test_a_pump_that_delivers_less_stays_reported_while_it_idles(rng, step):
     t, start = clock(16, step), 12 * DAY
-    running, weak = on_and_off(rng, t, HOUR, 4 * HOUR), during(t, start, 2 * DAY)
+    running, weak = on_and_off(rng, t, HOUR, 4 * HOUR), during(t, start, 1.5 * DAY)
     alerts = watch(t, running * (80 - 14 * weak) + rng.normal(5, 1, len(t)))
     one_incident(alerts, start, t[running & weak][-1], patience=6 * HOUR)
     assert_quiet(alerts, 3 * DAY, start - 1, but=1)

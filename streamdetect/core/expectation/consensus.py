@@ -40,7 +40,8 @@ def on_group_scale(curves: Curves, signal: int, value: float, origin: float, low
     """The consensus is the curves' input `signal`. Until their moments say more, the two go by their means."""
     mean, level = origin + curves.mean, curves.input_mean[signal]
     ratio = level / mean if level > 0 and lowest > -NOTHING * mean < 0 else 1.0
-    amount = abs(lowest) < NOTHING * mean < NOTHING * RUNNING * math.sqrt(curves.variance)  # its zero is everybody's
+    # An amount's zero is everybody's, and so is that of a machine that has stopped.
+    amount = abs(lowest) < NOTHING * mean < NOTHING * RUNNING * math.sqrt(curves.variance) or value == 0 <= lowest
     if knows_scale(curves, signal) and not amount:
         # A regression's slope would be too flat, and the group's scale would then grow without end.
         ratio = math.sqrt(curves.input_variance[signal] / curves.variance)

@@ -141,7 +141,7 @@ def _news(episode: Episode, habits: Habits, model: Model, score: ChannelScore, t
         residual, spread, _ = departure(model, score)
         back = abs(residual * spread + habits.former) < max(RETURN_SPREADS * spread, RETURN_SHARE * abs(habits.former))
         episode.returning = not score.fault and back and episode.fit.size * habits.former < 0
-        usual = time - episode.began < HABIT_LENGTH * episode.habit_length and score.fault != OUT_OF_RANGE
+        usual = abs(time - episode.began) < HABIT_LENGTH * episode.habit_length and score.fault != OUT_OF_RANGE
         if episode.returning or (usual and episode.size <= HABIT_SIZE * episode.habit_size):
             return NO_NEWS
     fault = score.fault if score.fault or not has(score.abnormal, STOPPED) else 1
@@ -187,7 +187,7 @@ def _is_new_normal(episode: Episode, model: Model, config: SensorConfig) -> bool
 @kernel
 def is_abandoned(episode: Episode, model: Model, time: int) -> bool:
     """Whether nothing could show its end any more. Channels can come in separate messages, so that takes long."""
-    return episode.void or time - episode.seen > max(GONE_AFTER, GONE_SPACINGS * model.history.spacing)
+    return episode.void or abs(time - episode.seen) > max(GONE_AFTER, GONE_SPACINGS * model.history.spacing)
 
 
 @kernel

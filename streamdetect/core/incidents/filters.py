@@ -26,7 +26,7 @@ def apply_filters(
     if not (score.strength >= limit or (score.fault and not _rests_unwanted(channel, score, channel_config))):
         episode.streak = max(episode.streak - 2, 0)  # it has to be abnormal most of the time
         return
-    if episode.streak == 0:
+    if episode.streak == 0 or time < episode.streak_since:  # its clock may have been put back
         episode.streak_since = time
     if episode.streak == 0 and not episode.wanted:
         episode.onset = episode.began if score.fault else max(_onset(channel, score, time), -LAST_TIME)

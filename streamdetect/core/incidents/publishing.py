@@ -6,6 +6,7 @@ from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Records
 from streamdetect.core.config import ChannelConfig
 from streamdetect.core.evidence.departures import feature_in_units, kind_seen
+from streamdetect.core.evidence.views import LAGGING
 from streamdetect.core.incidents.events import incident_on, next_event, write_event, write_evidence
 from streamdetect.core.incidents.lifecycle import (
     ESCALATED,
@@ -86,7 +87,7 @@ def _describe(
     model, view = channel.model, score.view_index
     event.view_index, event.context, event.weekly, event.period = view, score.context, weekly, model.seasons.period
     event.explained, event.signals, event.partner = score.explained, score.signals, channels[model.partner].name
-    event.lasting = channel.episode.lasting and not score.abnormal
+    event.lasting = channel.episode.lasting and not score.abnormal & ~LAGGING  # by now the value may be at rest
     event.seen = feature_in_units(model, score.feature[view], channel_config, view)
     event.usual = feature_in_units(model, model.gaussians.centre[view], channel_config, view)
     if score.fault == STUCK:

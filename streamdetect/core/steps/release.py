@@ -10,6 +10,7 @@ from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.compiling.slicing import part
 from streamdetect.core.config import Config
+from streamdetect.core.evidence.views import LAGGING, WINDOWS
 from streamdetect.core.incidents.lifecycle import STUCK
 from streamdetect.core.state import Channel, Sensor, State, channels_of, panes_of, queue_of
 from streamdetect.core.statistics.window import load, merge, nothing, single, skip, store
@@ -82,10 +83,17 @@ def _make_panes(
             value = channel.smallest / 2 if channel_config.exponent == 0 and value <= 0 else value
             value = transform(value, channel_config.exponent)
         if keep and is_too_long(channel.hold, time) and channel_config.stuck and not math.isnan(value):
-            # A value may rest at its natural limit, if it came there in the ordinary way.
-            inside = channel.model.resolution.lowest < value < channel.model.resolution.highest
-            score.fault = STUCK * ((inside or channel.episode.active) and not channel_config.ignore)
+            score.fault = STUCK * (not (_rests_at_limit(channel, value) or channel_config.ignore))
         store(score.pane, 0, nothing() if math.isnan(value) or score.fault else single(value, position))
+
+
+@kernel
+def _rests_at_limit(channel: Channel, value: float) -> bool:
+    """A value may rest at its natural limit, if it came there in the ordinary way. A long fog moves only averages."""
+    resolution, episode = channel.model.resolution, channel.episode
+    if episode.active:
+        return value == resolution.highest != 0 and not episode.abnormal & ~(LAGGING | WINDOWS)
+    return not resolution.lowest < value < resolution.highest
 
 
 @kernel
