@@ -50,6 +50,7 @@ class ChannelScore(Record):
     resting: bool  # at the value that it holds longest
     pane: Annotated[Floats, WORDS]
     consensus: float  # of its peers
+    discord: float  # how far they typically are from it
     # Expectation. Levels are relative to the model's origin.
     elapsed: float  # the time that it stands for
     spacings: float  # the time since the last pane, in usual ones

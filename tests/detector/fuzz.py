@@ -158,6 +158,7 @@ def find_plain_fault(rng, detector, sensor, peers, start, step):
     if sensor.name in detector.names():
         detector.mute(sensor.name, timedelta(0))
     rules = detector.settings.for_sensor(sensor.name)
+    step = max(step, SECOND)  # thresholds settle in event time
     step = step if isinstance(rules.window, int) else int(rules.window.stride.total_seconds() * SECOND)
     if ((abs(sensor.levels[0]) + 2) * sensor.units[0]) ** max(rules.exponent, 1) > WIDEST / 1e8:
         return  # the fault would be past the widest level that a model holds

@@ -69,7 +69,7 @@ def test_a_fault_that_turns_into_another_has_not_recovered(rng, step, then):
     values, later = rng.normal(30, 1, len(t)) + 15 * during(t, start, 8 * HOUR), during(t, start + 8 * HOUR, DAY)
     noise = values[later] - 30
     values[later] = {"worse": 90 + noise, "the other way": 15 + noise, "frozen": 45, "shaking": 30 + 12 * noise}[then]
-    one_incident(watch(t, values), start, start + 32 * HOUR, patience=HOUR)
+    one_incident(watch(t, values), start, start + 32 * HOUR, patience=HOUR, settling=2 * DAY)
 
 
 def test_one_channel_that_recovers_does_not_speak_for_another(rng):

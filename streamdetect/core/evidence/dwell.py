@@ -5,7 +5,7 @@ from typing import Annotated
 
 from streamdetect.core.compiling.elementary import clip, exp, log
 from streamdetect.core.compiling.jit import kernel, routine
-from streamdetect.core.compiling.records import Below, Floats32, Int32, Record
+from streamdetect.core.compiling.records import Below, Floats32, Int32, Record, Within
 from streamdetect.core.params import (
     DWELL_FADING,
     DWELL_MARGIN,
@@ -21,6 +21,7 @@ from streamdetect.core.params import (
     USUAL_STOPS,
 )
 from streamdetect.core.statistics.welford import learning_rate, welford
+from streamdetect.core.units import NEVER
 
 RESTING, MOVING = MODES, MODES + 1  # the states that are no mode; the second is not judged
 _STATES = MODES + 2
@@ -28,7 +29,7 @@ _STATES = MODES + 2
 
 class Dwell(Record):
     state: Annotated[Int32, Below(_STATES)]
-    lasted: float
+    lasted: Annotated[float, Within(0, NEVER)]
     rest_value: float
     count: Annotated[Floats32, _STATES]
     mean: Annotated[Floats32, _STATES]  # of the logarithms of past stays
@@ -40,7 +41,7 @@ class Stop(Record):
     """A channel that reads nothing, although it is clearly expected to read something."""
 
     readings: int
-    lasted: float
+    lasted: Annotated[float, Within(0, NEVER)]
     due: float  # fading sums of the time in which it was expected to run, and of the first part of each stop
     stopped: float
 

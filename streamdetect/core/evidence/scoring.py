@@ -44,6 +44,7 @@ from streamdetect.core.params import (
     LONG_WINDOW,
     LOWEST_PEAK,
     NOTHING,
+    RESIDUAL_PRIOR,
     RUNNING,
     SCHEDULED,
 )
@@ -55,7 +56,9 @@ def set_distances(
     model: Model, score: ChannelScore, sensor_config: SensorConfig, channel_config: ChannelConfig, scratch: Floats
 ) -> None:
     """The score's features must have been measured."""
-    z, value, learned = score.z, score.feature[VALUE], sensor_config.warm_up.readings - INITIAL_SAMPLES
+    # Residuals start again from their prior when the context changes, and a channel with drivers has nothing else.
+    learned = min(sensor_config.warm_up.readings - INITIAL_SAMPLES, RESIDUAL_PRIOR)
+    z, value = score.z, score.feature[VALUE]
     standardise(model.gaussians, score, 0, channel_config.features, learned if model.warm else math.inf)
     score.gap, score.nearest = nearest_point(model.reservoir, value)
     # A value that is merely the most extreme so far is no anomaly, unless the Gaussian too finds it far out.

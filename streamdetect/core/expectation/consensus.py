@@ -25,7 +25,7 @@ from streamdetect.core.params import (
 from streamdetect.core.statistics.sorting import weighted_median
 
 # The words before the ring. All are floats, since a board lies in the arena.
-_KEPT, _OFFERS, _ROUND_BEGAN, _THIS_ROUND, _LAST_ROUND, _SCALED_AT, _KNOWN, _ASKED, _ANSWER, _RING = range(10)
+_KEPT, _OFFERS, _ROUND_BEGAN, _THIS_ROUND, _LAST_ROUND, _SCALED_AT, _KNOWN, _ASKED, _ANSWER, _DISCORD, _RING = range(11)
 BOARD_WORDS = _RING + 2 * BOARD_PLACES
 _ABSTAINS = 2 * LARGEST
 
@@ -83,10 +83,10 @@ def _keep(board: Floats, value: float, time: float) -> None:
 
 
 @routine
-def consensus(board: Floats, time: float, spacing: float, keep: bool, scratch: Floats) -> float:
-    """NaN when too few members were heard near `time`."""
+def consensus(board: Floats, time: float, spacing: float, keep: bool, scratch: Floats) -> tuple[float, float]:
+    """The median, or NaN when too few members were heard near `time`; and their median distance from it."""
     if board[_KNOWN] and abs(time - board[_ASKED]) <= SAME_MOMENT * spacing:
-        return float(board[_ANSWER])
+        return float(board[_ANSWER]), float(board[_DISCORD])
     values, weights, count, heard = part(scratch, 0, BOARD_PLACES), part(scratch, BOARD_PLACES, BOARD_PLACES), 0, 0.0
     for place in range(BOARD_PLACES if board[_KEPT] >= BOARD_PLACES or not board[_KEPT] >= 0 else int(board[_KEPT])):
         # A member half a spacing out of step is heard twice, and its two values share one vote.
@@ -95,8 +95,11 @@ def consensus(board: Floats, time: float, spacing: float, keep: bool, scratch: F
             values[count], weights[count] = board[_RING + 2 * place + 1], clip(inside / (2 * ROUND - 1), 0.0, 1.0)
             count, heard = count + (values[count] < _ABSTAINS), heard + weights[count]
     if count == 0 or heard < LEAST_PEERS - 0.5:
-        return math.nan
+        return math.nan, 0.0
     answer = weighted_median(part(values, 0, count), weights)
+    for index in range(count):
+        values[index] = abs(values[index] - answer)
+    discord = weighted_median(part(values, 0, count), weights)
     if keep:
-        board[_KNOWN], board[_ASKED], board[_ANSWER] = 1.0, time, answer
-    return answer
+        board[_KNOWN], board[_ASKED], board[_ANSWER], board[_DISCORD] = 1.0, time, answer, discord
+    return answer, discord

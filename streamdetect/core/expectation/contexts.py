@@ -24,7 +24,7 @@ from streamdetect.core.expectation.curves import along, learn_curves
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.expectation.modes import nearest_mode
 from streamdetect.core.expectation.seasons import SEASONS, seasonal, visit
-from streamdetect.core.params import CLIP_AT, KNOTS, LEAST_REMAINDER, MODE_REACH, PLAIN_SHARE, REFERENCE_SHARE
+from streamdetect.core.params import CLIP_AT, KNOTS, LEAST_REMAINDER, MODE_REACH, PLAIN_SHARE, REFERENCE_SHARE, WIDEST
 from streamdetect.core.workspace import ChannelScore
 
 _SEASONS = len(SEASONS)
@@ -58,6 +58,10 @@ def _refer(model: Model, score: ChannelScore, turn: float) -> None:
     if score.signals == model.referenced and model.curves.weight > KNOTS:
         level, variance = along(model.curves, part(score.inputs, 0, score.signals))
         variance += REFERENCE_SHARE * model.gaussians.variance[VALUE]
+        # On a steep slope, peers whose clocks are out of step disagree. Their consensus is the last signal.
+        wander = model.curves.input_variance[score.signals - 1]
+        if score.discord > 0 and wander > 0:
+            variance = max(variance, min(squared(score.discord) * model.curves.variance / wander, WIDEST * WIDEST))
         score.base, score.scale, score.explained = level, max(math.sqrt(variance), score.floor), True
         score.remainder = clip(wrap(score.feature[VALUE] - level, turn) / score.scale, -CLIP_AT, CLIP_AT)
 

@@ -66,7 +66,9 @@ def exchange(state: State, config: Config, work: Workspace, keep: bool, last: bo
         waiting |= channel.waits
         if not math.isnan(score.value):
             newest = max(newest, time)
-            score.consensus = consensus(board, float(time), spacing, keep, work.scratch) if shared else math.nan
+            score.consensus, score.discord = (
+                consensus(board, float(time), spacing, keep, work.scratch) if shared else (math.nan, 0.0)
+            )
             # The group follows its members back from a time that was wrong.
             fresh = not group.order.newest - CLOCK_TOLERANCE - spacing <= time <= group.order.newest + ROUND * spacing
             if keep and fresh and not math.isnan(score.consensus):
@@ -94,7 +96,9 @@ def _offer(
     related = model.referenced > signal and model.curves.weight > 0
     if related:
         value = on_group_scale(model.curves, signal, value, model.origin, model.resolution.lowest)
-    offer(board, value, related and knows_scale(model.curves, signal), float(time), spacing)
+    # In a small group, even one member that is known to be off would move the median.
+    off = channel.episode.active and channel.episode.told and channel.episode.fit.explained
+    offer(board, value, related and knows_scale(model.curves, signal) and not off, float(time), spacing)
 
 
 @kernel
@@ -122,7 +126,7 @@ def feed_group(state: State, config: Config, cursor: Cursor, scratch: Floats) ->
                 part(state.arena, *board_of(group, group_config, c)),
                 state.channels[group.first_channel + c],
             )
-            level = consensus(board, float(time), cursor.group_spacing, False, scratch)
+            level = consensus(board, float(time), cursor.group_spacing, False, scratch)[0]
             exponent = config.channels[channel.config_index].exponent
             queue[start + 1 + c] = level if math.isnan(level) else restore(level, exponent)
         group.first_time, group.readings = min(group.first_time, time) if group.readings else time, group.readings + 1

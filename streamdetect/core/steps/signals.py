@@ -31,6 +31,7 @@ def gather_signals(
             if channels[other].name == channel_config.drivers[driver]:
                 score.inputs[driver] = _latest(channels[other], scores[other], time)
                 known += not math.isnan(score.inputs[driver])
+    score.discord = score.discord if compared else 0.0
     if compared and not math.isnan(score.consensus):
         score.inputs[channel_config.driver_count], known = score.consensus, known + 1
     if known == channel_config.driver_count + compared > 0:
