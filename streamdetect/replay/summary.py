@@ -105,8 +105,9 @@ class Summary:
     def lines(self, data: dict[str, Any]) -> Iterator[str]:
         sensors: dict[str, _Sensor] = data["sensors"]
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self._kinds.most_common())
+        groups = sum(name in sensors for name in self._detector.settings.peer_groups())
         yield (
-            f"Read {_counted(data['rows'], 'row')} from {_counted(len(sensors), 'sensor')}: "
+            f"Read {_counted(data['rows'], 'row')} from {_counted(len(sensors) - groups, 'sensor')}: "
             f"{_counted(self._kinds.total(), 'incident')}{f' ({kinds})' if kinds else ''}."
         )
         yield from _listed(

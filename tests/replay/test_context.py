@@ -60,9 +60,11 @@ def test_replay_gives_each_hint_once(run):
     assert all(part in hints for part in ('peers = "inverter-group"', "counter = true", 'drivers = ["wind"]'))
 
 
-def test_replay_notices_a_group_of_two(run):
+def test_replay_notices_a_group_of_two_and_counts_it_as_no_sensor(run):
     two = PLANT.filter(pl.col("sensor").is_in(["inverter-1", "inverter-2"]))
-    assert "its group 'roof' has fewer than 3 members" in run("replay", '[defaults]\npeers = "roof"', two).err
+    said = run("replay", '[defaults]\npeers = "roof"', two).err
+    assert "its group 'roof' has fewer than 3 members" in said
+    assert "from 2 sensors" in said
 
 
 def test_a_groups_alert_is_scored_for_its_members(run):
