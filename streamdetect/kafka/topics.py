@@ -10,6 +10,7 @@ from streamdetect.kafka.clients import (
     Client,
     Disconnected,
     Messages,
+    Offset,
     Reader,
     Refused,
     TopicConfigRefused,
@@ -166,6 +167,14 @@ def within(seconds: float, what: str) -> Callable[[], None]:
             raise Disconnected(f"timed out reading {what}")
 
     return check
+
+
+def stable_offset(reader: Reader, topic: str, partition: int, check: Callable[[], None]) -> Offset | None:
+    """The group's offset, waiting out an open transaction or a change of coordinator. `check` may raise to give up."""
+    while True:
+        check()
+        with suppress(TimeoutError):
+            return reader.committed(topic, partition)
 
 
 def read_span(

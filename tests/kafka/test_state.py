@@ -1,10 +1,15 @@
 """Models into and out of Kafka, and what happens when something that a restore needs is gone."""
 
+from contextlib import closing
+
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from streamdetect import Detector, load_settings
+from streamdetect.kafka.clients import choose_client
+from streamdetect.kafka.state.transfer import export, seed
+from streamdetect.kafka.topics import Topics
 from tests.kafka import plant
 from tests.kafka.deployment import by_sensor, wait_for
 
@@ -28,6 +33,23 @@ def test_a_seeded_group_goes_on_where_the_recording_ended(deploy, client, tmp_pa
 
     assert deployment.alerts() == expected
     assert "has run before" in deployment.command("seed", tmp_path / "state", status=1).stderr
+
+
+def test_seed_waits_for_the_coordinator_of_a_new_cluster(deploy, monkeypatch):
+    codes = [KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_LOAD_IN_PROGRESS, KafkaError.COORDINATOR_NOT_AVAILABLE]
+
+    class Early(Consumer):
+        def committed(self, *arguments):
+            if codes:
+                raise KafkaException(KafkaError(codes.pop()))
+            return super().committed(*arguments)
+
+    monkeypatch.setattr("confluent_kafka.Consumer", Early)
+    settings = load_settings(deploy().config)
+    with closing(Topics(choose_client(settings.kafka))) as topics:
+        seed(topics, settings, continued()[0], "murmur2")
+        assert not codes
+        assert export(topics, settings).census().sensors == 12
 
 
 def test_more_partitions_stop_the_worker_and_export_is_the_way_on(deploy, tmp_path):

@@ -27,7 +27,7 @@ from streamdetect.kafka.clients.interface import (
     Record,
 )
 
-_LINGER_SECONDS = 0.005
+_LINGER_SECONDS, _BACKOFF_SECONDS = 0.005, 0.1
 # librdkafka's own codes, which the protocol has no flags for: those of an outage, and those that a new session mends.
 _PASSING = {
     getattr(KafkaError, f"_{name}")
@@ -39,6 +39,14 @@ _PASSING = {
         "NOENT", "FAIL", "DESTROY", "IN_PROGRESS", "PREV_IN_PROGRESS", "NODE_UPDATE", "INTR", "PARTIAL", "RETRY",
     )
 }  # fmt: skip
+# A group's offset is in an open transaction, or its coordinator is starting or moving, as on a new cluster.
+_NOT_YET = {
+    KafkaError._TIMED_OUT,
+    KafkaError.UNSTABLE_OFFSET_COMMIT,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+}
 _log = logging.getLogger("kafka.librdkafka")
 
 
@@ -208,7 +216,8 @@ class Reader(interface.Reader):
             if found.error:
                 raise KafkaException(found.error)
         except KafkaException as failure:
-            if failure.args[0].code() in (KafkaError._TIMED_OUT, KafkaError.UNSTABLE_OFFSET_COMMIT):
+            if failure.args[0].code() in _NOT_YET:
+                time.sleep(_BACKOFF_SECONDS)
                 raise TimeoutError from None
             raise
         try:

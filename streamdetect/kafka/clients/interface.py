@@ -118,7 +118,7 @@ class Reader(ABC):
 
     @abstractmethod
     def committed(self, topic: str, partition: int) -> Offset | None:
-        """The group's offset, once no open transaction can change it. Raises TimeoutError while one can."""
+        """The group's offset. Raises TimeoutError while a transaction can change it, or no coordinator is ready."""
 
     @abstractmethod
     def close(self) -> None: ...

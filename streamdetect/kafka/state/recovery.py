@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 
 from streamdetect.alerts import Alert
 from streamdetect.detector import Detector
@@ -18,7 +18,7 @@ from streamdetect.kafka.state import snapshots
 from streamdetect.kafka.state.incidents import Published, as_published
 from streamdetect.kafka.state.snapshots import Manifest, OffsetMetadata
 from streamdetect.kafka.task import Task
-from streamdetect.kafka.topics import Topics, read_span
+from streamdetect.kafka.topics import Topics, read_span, stable_offset
 from streamdetect.settings import Settings
 
 log = logging.getLogger("streamdetect")
@@ -151,11 +151,7 @@ class Recovery:
         return topics.input, self._stable(topics.input, partition, check)
 
     def _stable(self, topic: str, partition: int, check: Check) -> Offset | None:
-        """The committed offset, waiting out the transaction of a worker that died or stalled."""
-        while True:
-            check()
-            with suppress(TimeoutError):
-                return self._reader(self._topics.state).committed(topic, partition)
+        return stable_offset(self._reader(self._topics.state), topic, partition, check)
 
     def _reader(self, topic: str) -> Reader:
         if topic not in self._readers:

@@ -9,7 +9,7 @@ from contextlib import closing
 from streamdetect.detector import Detector
 from streamdetect.detector.reconfiguring import restart_notice
 from streamdetect.errors import ConfigError, StreamdetectError
-from streamdetect.kafka.clients import Member
+from streamdetect.kafka.clients import Member, Offset
 from streamdetect.kafka.input.decoding import InputDecoder
 from streamdetect.kafka.outbox import contents
 from streamdetect.kafka.partition_settings import for_one_partition
@@ -20,11 +20,12 @@ from streamdetect.kafka.state.incidents import Published
 from streamdetect.kafka.state.recovery import Check, Recovery, never_cancel, prepare_group
 from streamdetect.kafka.state.snapshots import OffsetMetadata
 from streamdetect.kafka.task import Task
-from streamdetect.kafka.topics import Topics, read_span
+from streamdetect.kafka.topics import Topics, read_span, stable_offset, within
 from streamdetect.readings import Readings
 from streamdetect.service.stop import input_name
 from streamdetect.settings import Settings
 
+_PATIENCE_SECONDS = 60
 log = logging.getLogger("streamdetect")
 
 
@@ -51,11 +52,12 @@ def seed(topics: Topics, settings: Settings, detector: Detector, partitioner: st
         raise ConfigError("with kafka.trust_keys nothing says which partition a sensor is in, so it cannot be seeded")
     taken = StreamdetectError(f"the group {kafka.group_id!r} has run before or is running; seed a new kafka.group_id")
     every = range(topics.partitions)
-    with closing(client.reader(topics.input)) as reader:
-        committed = [reader.committed(topics.input, partition) for partition in every]
-    if any(map(OffsetMetadata.of, committed)):
+    committed = _offsets(topics, kafka.group_id)
+    if any(map(OffsetMetadata.of, committed.values())):
         raise taken
-    positions = _positions(topics, after) if after else {at: each.position for at, each in enumerate(committed) if each}
+    if after and not (committed := _offsets(topics, after)):
+        raise ConfigError(f"the group {after!r} has no offsets in {topics.input!r}")
+    positions = {partition: offset.position for partition, offset in committed.items()}
     starts = topics.admin.watermarks(topics.input, every, high=kafka.start == "latest" and not after) | positions
 
     placement = Placement(topics)
@@ -100,13 +102,13 @@ def _models(topics: Topics, task: Task) -> Detector:
     return task.detector
 
 
-def _positions(topics: Topics, group: str) -> dict[int, int]:
+def _offsets(topics: Topics, group: str) -> dict[int, Offset]:
+    """Of the input's partitions in which the group has one."""
     client = type(topics.client)(topics.client.settings.model_copy(update={"group_id": group}))
+    check = within(_PATIENCE_SECONDS + client.settings.transaction_timeout.total_seconds(), f"the offsets of {group!r}")
     with closing(client.reader(topics.input)) as reader:
-        found = {partition: reader.committed(topics.input, partition) for partition in range(topics.partitions)}
-    if not any(found.values()):
-        raise ConfigError(f"the group {group!r} has no offsets in {topics.input!r}")
-    return {partition: offset.position for partition, offset in found.items() if offset}
+        found = {number: stable_offset(reader, topics.input, number, check) for number in range(topics.partitions)}
+    return {partition: offset for partition, offset in found.items() if offset}
 
 
 def _owns_all(member: Member, partitions: int, seconds: float) -> bool:
