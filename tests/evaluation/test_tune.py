@@ -15,13 +15,14 @@ from streamdetect.simulate import simulate
 from tests.evaluation.command import streamdetect
 from tests.evaluation.series import STEP, noise
 
-ROWS = 6_000
-DEAF = '# Ours.\n[kafka]\ngroup_id = "plant"  # agreed with operations\n\n[defaults]\nepsilon = 1e-20\n'
+ROWS = 2_200
+DEAF = '# Ours.\n[kafka]\ngroup_id = "plant"  # agreed with operations\n\n[defaults]\nepsilon = 1e-200\n'
 
 
-def fleet(height, sensors=10, **more):
-    spikes = dict.fromkeys((2_000, 2_800, 3_750, 4_700, 5_550), height)
-    return pl.concat([noise(ROWS, f"s{n}", n, spikes, spikes, **more) for n in range(sensors)])
+def fleet(height, sensors=24):
+    """One spike each, since a spike that repeats is familiar: two thirds for validation, the rest for the test."""
+    spikes = [{(900, 1_300, 1_700)[n % 3] + 5 * n: height} for n in range(sensors)]
+    return pl.concat([noise(ROWS, f"s{n}", n, each, each) for n, each in enumerate(spikes)])
 
 
 @pytest.fixture
@@ -42,18 +43,18 @@ def row(text, name):
 
 
 def test_a_real_gain_is_taken_and_the_rest_of_the_configuration_is_kept(tuned, tmp_path):
-    text = tuned(fleet(8), "--set", "input.time=timestamp", config=DEAF)
+    text = tuned(fleet(12), "--set", "input.time=timestamp", config=DEAF)
     before, after = row(text, "event F1")
     assert after > before + 0.4
     assert all(comment in text for comment in ("# Ours.", "# agreed with operations", "# validation F1"))
     (tmp_path / "tuned.toml").write_text(text)
     settings = load_settings(tmp_path / "tuned.toml")
     assert (settings.kafka.group_id, settings.input.time) == ("plant", ("timestamp",))
-    assert settings.defaults.epsilon > 1e-20
+    assert settings.defaults.epsilon > 1e-200
 
 
 def test_the_test_part_chooses_nothing(tuned):
-    history = fleet(8)
+    history = fleet(12)
     late = pl.int_range(pl.len()).over("sensor") >= 0.7 * ROWS
     spoiled = history.with_columns(
         value=pl.when(late).then(pl.col("value").exp()).otherwise("value"),
@@ -74,7 +75,7 @@ def test_the_defaults_stay_without_a_real_gain(tuned, height):
 
 
 def test_a_handful_of_events_changes_nothing(tuned):
-    text = tuned(fleet(8, sensors=1), config=DEAF)
+    text = tuned(fleet(12, sensors=1), config=DEAF)
     assert "Nothing was tried" in text
     assert "streamdetect evaluate" in text
     assert "recall" not in text
@@ -82,8 +83,8 @@ def test_a_handful_of_events_changes_nothing(tuned):
 
 
 def test_an_unlabelled_start_leaves_events_to_choose_by(tuned):
-    late = fleet(8).with_columns(pl.col("timestamp") + 3 * ROWS * STEP)
-    early = pl.concat([noise(3 * ROWS, f"s{n}", 100 + n) for n in range(10)]).with_columns(pl.col("label") - 1)
+    late = fleet(12).with_columns(pl.col("timestamp") + 3 * ROWS * STEP)
+    early = pl.concat([noise(3 * ROWS, f"s{n}", 100 + n) for n in range(24)]).with_columns(pl.col("label") - 1)
     assert "epsilon: changed" in tuned(pl.concat([early, late]), config=DEAF)
 
 
@@ -123,8 +124,10 @@ def test_a_short_quiet_history_does_not_pass_for_proof(tuned):
 
 def test_only_the_sensor_that_spends_the_budget_is_quietened(tuned):
     keen = "[sensors.loud]\nepsilon = 0.01\n"
-    history = pl.concat([noise(4 * ROWS, name, seed) for seed, name in enumerate(["calm", "loud", "still"])])
-    text = tuned(history.drop("label"), "--budget", "3/week", config=keen)
+    history = pl.concat([noise(6_000, name, seed) for seed, name in enumerate(["calm", "loud", "still"])])
+    # Hourly, since false alerts that come within hours of each other are one incident.
+    hourly = history.with_columns(timestamp=10**9 + 3_600 * pl.int_range(pl.len()).over("sensor"))
+    text = tuned(hourly.drop("label"), "--budget", "1/month", config=keen)
     chosen = tomllib.loads(text)
     assert (list(chosen), list(chosen["sensors"])) == (["sensors"], ["loud"])
     assert 1e-7 < chosen["sensors"]["loud"]["epsilon"] < 0.01
@@ -135,7 +138,7 @@ def test_only_the_sensor_that_spends_the_budget_is_quietened(tuned):
 
 def test_real_faults_over_the_budget_are_named_and_deafen_nobody(tuned):
     spikes = {2_000 + 400 * n: 10.0 ** (3 + 3 * n) for n in range(5)}
-    text = tuned(pl.concat([noise(ROWS, spikes=spikes), noise(ROWS, "calm", 1)]), "--budget", "1/day")
+    text = tuned(pl.concat([noise(6_000, spikes=spikes), noise(6_000, "calm", 1)]), "--budget", "1/day")
     assert tomllib.loads(text) == {}
     assert all(part in text for part in ("end of its range", "'pump'", "the budget is 1/day"))
     assert "month" not in text
