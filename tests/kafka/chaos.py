@@ -15,7 +15,7 @@ from streamdetect.kafka.topics import Topics
 from tests.kafka import plant
 from tests.kafka.deployment import PATIENCE, Deployment, by_sensor, wait_for
 
-SENSORS, MINUTES_A_TICK, TICK_SECONDS = 60, 4, 0.1
+SENSORS, STEPS_A_TICK, TICK_SECONDS = 60, 4, 0.1
 FAULTS = []
 COORDINATORS = ["__consumer_offsets", "__transaction_state"]
 
@@ -28,25 +28,25 @@ def fault(method):
 class Load(threading.Thread):
     """Sends readings and a little rubbish, and shows the same readings to a detector that nothing disturbs."""
 
-    def __init__(self, deployment, keyed, source):
+    def __init__(self, deployment, keyed, shared):
         super().__init__(daemon=True)
         self._topic, self._keyed, self._producer = deployment.input, keyed, deployment.producer()
-        self._source = source
+        self._shared = shared
         self.detector = Detector(load_settings(deployment.config))
-        self.alerts, self.rubbish, self.minute = [], [], 0
+        self.alerts, self.rubbish, self.step = [], [], 0
         self.paused, self.ended = threading.Lock(), threading.Event()
         self.send(130)
 
     def run(self):
         while not self.ended.wait(TICK_SECONDS):
             with self.paused:
-                self.send(MINUTES_A_TICK)
+                self.send(STEPS_A_TICK)
 
-    def send(self, minutes):
-        frame = self._source(self.minute, self.minute + minutes, SENSORS)
-        self.minute += minutes
-        self.rubbish.append(b"rubbish %d" % self.minute)
-        for key, value in [*plant.messages(frame), (str(self.minute), self.rubbish[-1])]:
+    def send(self, steps):
+        frame = plant.endless(self.step, self.step + steps, SENSORS, self._shared)
+        self.step += steps
+        self.rubbish.append(b"rubbish %d" % self.step)
+        for key, value in [*plant.messages(frame), (str(self.step), self.rubbish[-1])]:
             self._producer.produce(self._topic, value, key if self._keyed else None)
         self.alerts += self.detector.update_many(frame)
         assert self._producer.flush(PATIENCE) == 0
@@ -62,7 +62,7 @@ class Chaos:
         self.workers, self.changes = [], 0
         self.peers = peers
         self.deployment.configure(peers)
-        self.load = Load(self.deployment, keyed, plant.peers if peers else plant.readings)
+        self.load = Load(self.deployment, keyed, bool(peers))
 
     def __enter__(self):
         self.load.start()
@@ -88,6 +88,8 @@ class Chaos:
         expected, published = by_sensor(self.load.alerts), self.deployment.alerts()
         wanted, got = (Counter(alert["id"] for run in each.values() for alert in run) for each in (expected, published))
         assert wanted.total() > SENSORS
+        newest = max(alert.time for alert in self.load.alerts).timestamp()
+        assert newest > plant.time_of(self.load.step - 100), "the alerts dried up, so the last faults proved nothing"
         assert wanted == got, (
             f"of {wanted.total()} alerts, {(wanted - got).total()} missing and {(got - wanted).total()} extra"
         )
@@ -248,7 +250,7 @@ class Chaos:
     def command_then_crash(self):
         """Either command would show in the alerts if it were lost or applied twice."""
         settings, name = load_settings(self.deployment.config), f"pump-{self.random.randrange(SENSORS)}"
-        detector, hours = self.load.detector, timedelta(hours=5)
+        detector, hours = self.load.detector, timedelta(hours=150)
         with self.load.paused, closing(Topics(choose_client(settings.kafka))) as topics:
             self.catch_up()
             send_command(topics, settings, "relearn", name, known=detector.names(), patience=0)

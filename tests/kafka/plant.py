@@ -35,6 +35,26 @@ def peers(first, last, sensors=12, stagger=0):
     return frame.sort("timestamp", "sensor")
 
 
+def endless(first, last, sensors, shared=False):
+    """Steps `first` to `last` of a series whose alerts never dry up. `shared` adds what peers have in common.
+
+    Spikes come days apart and at no regular time: frequent ones would be one open incident, and regular ones a habit.
+    """
+    levels, sensor = [], np.arange(sensors)
+    for step in range(first, last):
+        draw, (turn, phase) = np.random.default_rng(step), np.divmod(step + 37 * sensor, 160)
+        spike = (step > 120) * (phase == turn * turn % 31) * (-1.0) ** turn * 200
+        together = (step % 500 == 200 + step // 500 % 7 * 30) * 400
+        levels.append(20 + sensor + draw.normal(size=sensors) + spike + shared * (100 + 4 * draw.normal() + together))
+    names, times = [f"pump-{each}" for each in sensor] * (last - first), time_of(np.arange(first, last)).repeat(sensors)
+    return pl.DataFrame({"sensor": names, "timestamp": times, "level": np.concatenate(levels).round(3)})
+
+
+def time_of(step):
+    """Half-hourly from 1973, so that a soak of hours stays in the past."""
+    return 10**8 + 1_800 * step
+
+
 def messages(frame, key=lambda row: row["sensor"]):
     return [(key(row), json.dumps(row)) for row in frame.iter_rows(named=True)]
 
