@@ -6,13 +6,21 @@ FAULTS ?= 100
 BROKERS ?= 3
 READINGS ?= 100000000
 
-.PHONY: demo test lint broker soak fuzz bench
+.PHONY: demo install compile test lint broker soak fuzz bench
 
 demo: $(READY)
 	$(BIN)/streamdetect demo
 
-test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+install: $(READY)
+
+# Once, or else every process of the tests would do it.
+compile: $(READY)
+	$(BIN)/python -m compileall -q streamdetect
+	$(BIN)/python -c 'from streamdetect.detector import compile_core, elsewhere; compile_core(); elsewhere.compile_soonest_silence()'
+
+# Kafka's tests mostly wait, so four processes suit two cores. OpenBLAS's threads would only spin, at each start.
+test: compile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -8,10 +8,18 @@ from tests.live.following import Follower
 from tests.notify.servers import Alertmanager, Webhook
 from tests.programs import program
 
+LONGEST = ("tests/kafka/test_faults.py", "tests/kafka/test_peers.py", "tests/detector/test_builds.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, then the others that wait for a broker, so that quick ones fill the end of a run."""
+    waiting = {item.path for item in items if "broker" in item.fixturenames}
+    items.sort(key=lambda item: (not item.nodeid.startswith(LONGEST), item.path not in waiting))
+
 
 @pytest.fixture(scope="session")
 def broker():
-    """A real Kafka broker, shared by the whole run."""
+    """A real Kafka broker, shared by all the tests of one process."""
     try:
         with running_broker() as running:
             yield running

@@ -3,6 +3,7 @@
 `python -m tests.kafka.broker` runs it on 127.0.0.1:9092 until it is interrupted. `TEST_BROKER=java` rules Docker out.
 """
 
+import fcntl
 import os
 import shlex
 import shutil
@@ -275,13 +276,19 @@ def require(tool):
 def libraries():
     """Kafka's jars, fetched once into the user's cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streamdetect-tests"
-    jars = cache / f"kafka-{VERSION}"
-    if jars.exists():
-        return jars
-    require("mvn")
     cache.mkdir(parents=True, exist_ok=True)
+    jars = cache / f"kafka-{VERSION}"
+    with (cache / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the tests' processes all ask at once
+        if not jars.exists():
+            _fetch(jars)
+    return jars
+
+
+def _fetch(jars):
+    require("mvn")
     entry = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
-    with tempfile.TemporaryDirectory(dir=cache) as draft:
+    with tempfile.TemporaryDirectory(dir=jars.parent) as draft:
         Path(draft, "pom.xml").write_text(
             "<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>broker</artifactId>"
             f"<version>1</version><dependencies>{''.join(entry.format(*each) for each in _ARTIFACTS)}</dependencies>"
@@ -291,9 +298,7 @@ def libraries():
         done = subprocess.run(fetch, cwd=draft, capture_output=True, text=True)
         if done.returncode:
             raise NoBroker(f"Maven could not fetch Kafka {VERSION}: {done.stdout[-500:]}")
-        with suppress(OSError):  # another run got there first
-            Path(draft, "jars").rename(jars)
-    return jars
+        Path(draft, "jars").rename(jars)
 
 
 def main():
