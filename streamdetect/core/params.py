@@ -124,6 +124,7 @@ CURVE_CLIP = 2.3  # spreads; tight, since a machine that often stops would drag 
 CURVE_POOL_SHARE, REFERENCE_SHARE = 0.01, 1e-5  # of the variance of all misses, and of the channel
 LEAST_REMAINDER = 0.5  # a season may narrow the band that drivers give to this share
 EXTRAPOLATION_DOUBT = 0.5  # of the rise that a perfect relation would have
+SPOILED = 10.0  # times the channel's own deviation, as the usual miss of its curves
 RANGE_MARGIN = 0.1  # so that knots are seldom laid out again
 INPUT_CLIP, WILD_INPUT = 4.0, 12.0  # deviations from which a signal teaches less, and nothing
 FRESH_DRIVER = 1.5  # of its own intervals for which a driver's value holds
@@ -157,7 +158,7 @@ NARROWEST_TRIAL, WIDEST_TRIAL, TRIAL_STEP = 0.5, 12.0, 1.5  # times the rule, wh
 # evidence: the views' own constants are in `evidence/views.py`
 REFERENCE, KNEE = 5.327, 4.56  # the strengths of the probabilities 1e-7 and 5e-6
 PEAKS, LOWEST_PEAK = 6, 2.5  # for each view and side, which sizes saved state; and in deviations
-PEAK_FADING = 35.0 * DAY  # besides each view's fading by readings
+PEAK_FADING = 40.0 * DAY  # besides each view's fading by readings
 TAIL_STEP = 0.55  # the logarithm of how far a peak may pass the ordinary tail and still be part of it
 CAUTION_STEP, MOST_CAUTION = 0.1, 0.5  # times the logarithm of the number of channels
 CAUTION_FADING = 40_000.0  # readings, of which one a minute counts
@@ -165,12 +166,13 @@ CONFIRMED = 3.0  # a long window counts up to this many times the short one, so 
 EXPLAINED = 1.5  # a change counts up to this many times the departure from its context
 CLEARER = 2.0  # times the value's strength, from which its change is the better explanation
 FAR_OUT = 3.0  # deviations; nearer values could not alarm through their density, which is costly
+NOISE_BELOW_ZERO = 0.03  # of its highest value; a channel that goes no further down gets no band that does
 FAR_SIDE = 5.0  # deviations the unwanted way, after which the way back is unwanted too
 
 # evidence: the residual over time
 SCALE_TIMES = (20.0 * MINUTE, 6.0 * HOUR)
-SCALE_RATES = (0.35, 0.08)  # the most that one reading counts
-RESIDUAL_CLIP = 6.0  # so that one spike is no shift
+SCALE_RATES = (0.2, 0.08)  # the most that one reading counts
+RESIDUAL_CLIP = 8.0  # so that one spike is no shift
 LEAST_RESIDUAL, LEAST_SHIFT = 0.8, 0.15  # deviations, in spreads; a smaller shift is real, but of no use to know
 SHIFT_NOISE = 1.0  # times what independent residuals would give: quiet nights must not narrow the days
 RESIDUAL_PRIOR, SCALE_PRIOR = 48.0, 2.0  # what the first guess counts for, in readings and in lengths of the scale
@@ -197,7 +199,7 @@ JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would other
 LEAST_JOINT_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST, FARTHEST_STANDARDISED = 4.0, 30.0  # standardised values, when they are learned and when they are judged
-JOINT_SKEW = 2.0  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
+JOINT_SKEW = 3.6  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
 JOINT_INDEPENDENCE = 0.1  # the least share of fast readings that say something new
 WIDE = 24  # channels; the covariance of more is learned from a sample of the readings, since that costs their square
 SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
@@ -209,7 +211,7 @@ HEALTHY_SHARE, LEAST_HEALTHY, MOST_HEALTHY = 0.45, 0.5, 2.5  # of the fault, and
 TELLING_SHARE, TELLING = 0.35, 5.0  # a reading tells if the fault would show this share of its size, up to that
 BRIEF_FAULT = 3.0  # readings; after fewer, any reading tells
 STILL_ABNORMAL = 0.6  # of the limit, so that an episode does not end at the first dip
-CALM_SHARE, LONGEST_CALM, CLEAR_FAULT = 0.5, 1.0 * DAY, 3.0  # of the fault's length; less from this many spreads
+CALM_SHARE, LONGEST_CALM, CLEAR_FAULT = 0.3, 1.0 * DAY, 3.0  # of the fault's length; less from this many spreads
 
 # incidents: a new normal
 NEW_NORMAL_AFTER, SOONEST_NEW_NORMAL, YOUNG_NEW_NORMAL = 5 * DAY, 1.0 * DAY, 3.0  # the last is times the model's age
@@ -219,7 +221,7 @@ RETURN_SPREADS, RETURN_SHARE, RETURN_READINGS = 4.0, 0.6, 16  # how near the for
 
 # incidents: habits
 HABITS = 16  # past episodes; sizes saved state
-HABIT_TOLERANCE, LATE_SHARE = 15.0 * MINUTE, 0.2  # by which one may be early or late, and more if it is long
+HABIT_TOLERANCE, LATE_SHARE = 10.0 * MINUTE, 0.1  # by which one may be early or late, and more if it is long
 HABIT_DAYS = 4  # two of which make a daily habit, so that it survives a weekend
 REGULAR_GAPS = 0.01  # the share by which the gaps of any other habit may differ
 HABIT_LENGTH, HABIT_SIZE = 2.0, 2.0  # times its own, from which it is a fault after all
@@ -229,9 +231,11 @@ FAMILIAR_FOR, FAMILIAR_SIZE, FAMILIAR_AFTER = 10.0 * DAY, 1.1, 1.9  # a spike up
 WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last told
 WORSE_AFTER = 4.0 * MINUTE  # a fault that is still growing is told again when it has grown
 SURGE, ENVELOPE_FADING = 2.5, 1.0 * DAY  # times the greatest strength lately
+FAINT = 0.3  # of the limit: what an episode counts as when only averages or repeats keep it abnormal
 QUIET_STEPS, QUIET_TIME = 14.0, 14.0 * MINUTE  # what follows news sooner is the same event
 FREQUENT = 2.5 * DAY  # between repeats of a fault that is kept as one incident; a weekend is shorter
-OCCASIONS_TO_LINGER, SAME_OCCASION = 2.5, 1.0 * HOUR
+SAME_OCCASION = 1.0 * HOUR
+SPIKES_TO_LINGER, OTHERS_TO_LINGER = 3.0, 6.0  # occasions; other faults last, so each has more to tell
 GONE_AFTER, GONE_SPACINGS = 1.0 * DAY, 20.0  # without its channel, an episode is cancelled
 LONG_LASTING = 3.0 * DAY  # from which a fault is critical
 CRITICAL = 3.0  # times the limit: far past what a slightly wrong model gives

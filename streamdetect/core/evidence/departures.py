@@ -29,7 +29,7 @@ from streamdetect.core.evidence.views import (
 from streamdetect.core.expectation.contest import FLAT
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.incidents.lifecycle import COLLECTIVE
-from streamdetect.core.params import FAR_SIDE, RESIDUAL_CLIP, TINY
+from streamdetect.core.params import FAR_SIDE, NOISE_BELOW_ZERO, RESIDUAL_CLIP, TINY
 from streamdetect.core.units import SECOND
 from streamdetect.core.workspace import ChannelScore
 
@@ -111,8 +111,13 @@ def set_band(model: Model, score: ChannelScore, channel_config: ChannelConfig, l
         score.low = score.high = math.nan
     elif channel_config.turn:
         _turn_band(score, channel_config.turn, -channel_config.turn / 2 * (model.resolution.lowest < 0))
-    elif model.resolution.lowest >= 0 and exponent:
-        score.expected, score.low, score.high = max(score.expected, 0.0), max(score.low, 0.0), max(score.high, 0.0)
+    elif exponent and model.resolution.lowest >= -NOISE_BELOW_ZERO * abs(model.resolution.highest):
+        lowest = restore(min(model.resolution.lowest, 0.0), exponent)
+        score.expected, score.low, score.high = (
+            max(score.expected, lowest),
+            max(score.low, lowest),
+            max(score.high, lowest),
+        )
 
 
 @kernel

@@ -75,7 +75,7 @@ _ROWS = (
     View("change", POINT, T.FAST | T.SINGLE, "gaussian", "change",
          S(8.5, 3.6, 0.15, 2.3, 2.1, 35_000, 60)),
     View("context", CONTEXTUAL, T.FAST | T.RESIDUAL | T.SINGLE | T.SHIFT, "gaussian", "value",
-         S(11.0, 3.6, 0.3, 2.3, 2.1, 35_000, 60)),
+         S(11.0, 3.6, 0.3, 2.3, 2.1, 35_000, 60, 4.0)),
     View("mean", COLLECTIVE, T.FAST | _MEAN, "gaussian", "mean",
          S(5.8, 4.7, 0.4, 1.0, 1.5, 100_000, 40)),
     View("spread", COLLECTIVE, T.FAST | _SPREAD, "gaussian", "spread",
@@ -85,9 +85,9 @@ _ROWS = (
     View("long_spread", COLLECTIVE, T.FAST | _SPREAD, "gaussian", "long_spread",
          S(6.7, 4.3, 0.2, 0.8, 1.0, 100_000, 40)),
     View("context_mean", CONTEXTUAL, _SHIFT, "gaussian", "mean",
-         S(6.0, 4.0, 0.3, 1.0, 1.0, 100_000, 40)),
+         S(6.0, 3.5, 0.3, 1.0, 1.0, 100_000, 40, 3.0)),
     View("hours_mean", CONTEXTUAL, _SHIFT, "gaussian", "long_mean",
-         S(5.0, 3.5, 0.3, 1.0, 1.0, 100_000, 40)),
+         S(5.0, 3.0, 0.3, 1.0, 1.0, 100_000, 40, 3.0)),
     *(View(scale + name, COLLECTIVE, T.OPTIONAL | T.WINDOW | traits, "gaussian", scale + name,
            S(8.0, 4.7, 0.4, 1.0, 1.5, 100_000, 40)) for scale in ("", "long_") for name, traits in _EXTRAS.items()),
     View("density", POINT, _NEW | T.SHIFT, "kde", "value",
@@ -101,9 +101,9 @@ _ROWS = (
     View("drift", COLLECTIVE, T.DIRECT, "gaussian", "long_mean",
          S(9.0)),
     View("relation", CONTEXTUAL, T.JOINT | T.SINGLE, "multivariate", "value",
-         S(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60)),
+         S(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60, 2.5)),
     View("agreement", COLLECTIVE, T.JOINT, "multivariate", "change",
-         S(4.7, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
+         S(4.1, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
 )
 # fmt: on
 

@@ -2,6 +2,7 @@
 
 import math
 
+from streamdetect.core.compiling.clearing import clear
 from streamdetect.core.compiling.jit import routine
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.config import ChannelConfig, SensorConfig
@@ -16,7 +17,7 @@ from streamdetect.core.expectation.modes import find_modes
 from streamdetect.core.expectation.novelty import age_reservoir, set_bandwidth
 from streamdetect.core.expectation.resolution import least_deviation
 from streamdetect.core.expectation.restarting import restart_residuals
-from streamdetect.core.params import INDEPENDENT_AFTER, REVIEWS_BETWEEN_MODES, YOUNG_RADIUS
+from streamdetect.core.params import INDEPENDENT_AFTER, KNOTS, REVIEWS_BETWEEN_MODES, SPOILED, YOUNG_RADIUS
 
 
 @routine
@@ -50,6 +51,9 @@ def review(
     review_dwell(model.dwell, new_states, elapsed)
     if model.curves.weight:
         age_curves(model.curves, elapsed)
+        # Young curves clip nothing, so one wild value can make them worse than no curve at all.
+        if model.curves.weight > 4 * KNOTS and model.curves.pool > (SPOILED * deviation) ** 2 and not held:
+            clear(model.curves)
     barred = (model.modes.trusted == 0) << BY_MODE | (not may_follow) << BY_CURVE
     best = best_context(model.contest, ~barred, model.history.age)
     if not held and best != model.contest.winner:

@@ -5,14 +5,15 @@ from typing import Annotated
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Below, Record
 from streamdetect.core.incidents.episodes import BEGAN, BROKEN, LASTING, REPEATED
-from streamdetect.core.incidents.lifecycle import CANCELLED
+from streamdetect.core.incidents.lifecycle import CANCELLED, POINT
 from streamdetect.core.params import (
     ENVELOPE_FADING,
     FREQUENT,
-    OCCASIONS_TO_LINGER,
+    OTHERS_TO_LINGER,
     QUIET_STEPS,
     QUIET_TIME,
     SAME_OCCASION,
+    SPIKES_TO_LINGER,
     SURGE,
     WORSE,
     WORSE_AFTER,
@@ -48,7 +49,7 @@ def is_muted(alarm: Alarm, time: int) -> bool:
 
 
 @routine
-def sound(alarm: Alarm, news: int, sudden: float, kind: int, time: int, step: int) -> bool:
+def sound(alarm: Alarm, news: int, sudden: float, limit: float, kind: int, time: int, step: int) -> bool:
     """Whether to notify. `news` is the most pressing of this step, and `sudden` the greatest strength."""
     envelope = alarm.envelope * ENVELOPE_FADING / (ENVELOPE_FADING + max(time - alarm.seen, 0))
     alarm.envelope, alarm.seen = max(envelope, sudden), time
@@ -56,7 +57,8 @@ def sound(alarm: Alarm, news: int, sudden: float, kind: int, time: int, step: in
         alarm.onset = alarm.lingers_until = alarm.news = -LAST_TIME
     if news in (REPEATED, BEGAN) and time - alarm.onset >= SAME_OCCASION:
         alarm.occasions, alarm.onset = alarm.occasions + 1 if time - alarm.onset < FREQUENT else 1, time
-    if news == REPEATED and alarm.occasions >= OCCASIONS_TO_LINGER:  # so frequent a fault is one open incident
+    if news == REPEATED and alarm.occasions >= (SPIKES_TO_LINGER if kind == POINT else OTHERS_TO_LINGER):
+        # So frequent a fault is kept as one open incident.
         alarm.lingers_until = min(time + int(FREQUENT), LAST_TIME)
     rested = time - alarm.news >= QUIET_TIME and step - alarm.news_step >= QUIET_STEPS
     if not alarm.on:
@@ -67,10 +69,10 @@ def sound(alarm: Alarm, news: int, sudden: float, kind: int, time: int, step: in
             and alarm.envelope > (WORSE_IN_KIND if kind > alarm.kind else WORSE) * alarm.notified
         )
         notify = news == BROKEN or (news == LASTING and not alarm.grave)
-        notify |= (worse and sudden > 0) or (rested and (news == BEGAN or sudden > SURGE * envelope > 0))
+        notify |= (worse and sudden > 0) or (rested and (news == BEGAN or sudden > max(SURGE * envelope, limit)))
     alarm.grave |= news >= LASTING
     if notify or news == BEGAN:
         alarm.news, alarm.news_step = time, step
     if notify:
-        alarm.owed, alarm.notified, alarm.kind = True, alarm.envelope, max(kind, alarm.kind)
+        alarm.owed, alarm.notified, alarm.kind = True, max(alarm.envelope, limit), max(kind, alarm.kind)
     return notify

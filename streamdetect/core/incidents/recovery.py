@@ -10,11 +10,12 @@ from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Record
 from streamdetect.core.evidence.departures import seen_and_usual
-from streamdetect.core.evidence.views import ALL_VIEWS, LAGGING, SHIFTS, SINGLES, STOPPED, VALUE, WINDOWS, has
+from streamdetect.core.evidence.views import ALL_VIEWS, LAGGING, SCALES, SHIFTS, SINGLES, STOPPED, VALUE, WINDOWS, has
 from streamdetect.core.expectation.contest import BY_MODE
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.params import (
     BRIEF_FAULT,
+    CALM,
     FIT_CLIP,
     FIT_MEMORY,
     HEALTHY_SHARE,
@@ -64,7 +65,9 @@ def vote(fit: Fit, model: Model, score: ChannelScore, limit: float) -> int:
             fit.value = score.feature[VALUE] + (first - residual) * spread
             return ABNORMAL
     if fit.count == 0:
-        return ABNORMAL if score.abnormal else FAULTY if score.unfiltered > STILL_ABNORMAL * limit else HEALTHY
+        # A change of shape can be the start of a ramp, which the averages have yet to find abnormal.
+        doubtful = score.unfiltered > STILL_ABNORMAL * limit or abs(score.z[SCALES[0]]) > CALM
+        return ABNORMAL if score.abnormal else FAULTY if doubtful else HEALTHY
     # Whether it is an offset or a gain, the fault would show at least this much.
     shown = abs(fit.offset) * (level / fit.level if level < fit.level else 1.0) / spread
     telling = mode == fit.mode and score.explained == fit.explained

@@ -14,6 +14,7 @@ from streamdetect.core.incidents.episodes import NO_NEWS, REPEATED, begin_episod
 from streamdetect.core.incidents.filters import apply_filters
 from streamdetect.core.incidents.lifecycle import CANCELLED, STUCK
 from streamdetect.core.incidents.publishing import announce, is_announced, is_far, resolve
+from streamdetect.core.params import FAINT
 from streamdetect.core.state import Channel, Sensor, State, channels_of
 from streamdetect.core.workspace import ChannelScore, Cursor, Event, Workspace
 
@@ -66,8 +67,8 @@ def _follow(
             own = follow_episode(episode, channel.habits, channel.model, score, sensor_config, limit, time)
             apply_filters(channel, score, sensor_config, channel_configs[channel.config_index], limit, time)
             news, alarm.repeater = max(news, own), c if own == REPEATED else alarm.repeater
-            if episode.told and score.abnormal and max(score.sudden, limit) > sudden:
-                sudden, kind = max(score.sudden, limit), _gravest(score)
+            if episode.told and score.abnormal and max(score.sudden, FAINT * limit) > sudden:
+                sudden, kind = max(score.sudden, FAINT * limit), _gravest(score)
                 far = is_far(channel, sudden, limit)
             standing = own + 1 - 1 / (2 + score.strength) + 2 * (score.fault > 0 and own > 0)
             if episode.active and episode.told and episode.wanted and episode.calm_readings == 0 and standing > rank:
@@ -77,7 +78,7 @@ def _follow(
         alarm.episodes += episode.active
         told |= episode.active and episode.told
         wanted |= episode.active and episode.told and episode.wanted
-    sounded = sound(alarm, news, sudden, kind, time, sensor.steps)
+    sounded = sound(alarm, news, sudden, limit, kind, time, sensor.steps)
     alarm.grave |= sounded and far
     lingering = time < alarm.lingers_until
     alarm.on = told or (lingering and alarm.on)

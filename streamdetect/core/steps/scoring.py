@@ -6,6 +6,7 @@ from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.compiling.slicing import part
 from streamdetect.core.config import ChannelConfig, Config
+from streamdetect.core.evidence.calibration import novel_share
 from streamdetect.core.evidence.departures import is_unwanted
 from streamdetect.core.evidence.joint import score_joint, share_out, weigh_misfits
 from streamdetect.core.evidence.scoring import set_distances, set_strength
@@ -83,9 +84,10 @@ def _score_together(
     if strength < sensor.limit:
         scores[lead].strength = max(scores[lead].strength, strength)
         return lead
+    novel = strength * novel_share(channels[0].model.calibration, view, scores[0].z[view])
     for c in range(len(scores)):
         if scores[c].abnormal and scores[c].joint:
-            scores[c].sudden, scores[c].novel = max(scores[c].sudden, strength), True
+            scores[c].sudden, scores[c].novel = max(scores[c].sudden, novel), scores[c].novel or novel >= sensor.limit
             scores[c].strength = max(scores[c].strength, strength * (scores[c].strength >= sensor.limit))
             return lead
     if view == RELATION:
@@ -96,6 +98,6 @@ def _score_together(
                 scores[c].unwanted = is_unwanted(channels[c].model, scores[c], channel_config, RELATION)
     blamed, wanted = share_out(scores, view)
     score = scores[blamed]
-    score.abnormal, score.novel, score.unfiltered, score.sudden = 1 << view, True, strength, strength
+    score.abnormal, score.novel, score.unfiltered, score.sudden = 1 << view, novel >= sensor.limit, strength, novel
     score.strength, score.view_index = strength * math.sqrt(wanted), view
     return blamed if score.strength > scores[lead].strength else lead
