@@ -95,10 +95,10 @@ CALM = 2.0  # deviations; a departure is taken to begin when its windows pass th
 DAY_BINS, WEEK_BINS, CYCLE_BINS = 96, 168, 64  # these size saved state
 DAYS_REMEMBERED, WEEKS_REMEMBERED, SPREAD_VISITS = 10.0, 4.0, 12.0  # visits; a spread takes more than a level
 YOUNG_VISITS = 2  # a bin with fewer learns whatever it sees
-BIN_CLIP = 3.0  # spreads by which one visit may pull a bin
-POOL_SHARE, YOUNG_POOL = 0.02, 1.0  # of all bins' variance that each gets, and more over its squared visits
+BIN_CLIP = 4.0  # spreads by which one visit may pull a bin
+POOL_SHARE, YOUNG_POOL = 0.05, 2.0  # of all bins' variance that each gets, and more over its squared visits
 PLAIN_SHARE = 0.002  # of the channel's whole variance: no context is trusted beyond it
-JITTER = 0.05  # of the squared step to the next bin
+JITTER = 0.25  # of the squared step to the next bin
 CLOCK_DOUBT = 0.8  # of the step to the level an hour away, when the clocks change: the sun and UTC do not
 ADOPTED_DOUBT = 0.5  # of an accepted change, added to each bin's spread
 CONTEST_MEMORY, TICKS_TO_TRUST = 14.0 * DAY, 24  # two weekends, and enough tests to be no fluke
@@ -158,9 +158,9 @@ NARROWEST_TRIAL, WIDEST_TRIAL, TRIAL_STEP = 0.5, 12.0, 1.5  # times the rule, wh
 # evidence: the views' own constants are in `evidence/views.py`
 REFERENCE, KNEE = 5.327, 4.56  # the strengths of the probabilities 1e-7 and 5e-6
 PEAKS, LOWEST_PEAK = 6, 2.5  # for each view and side, which sizes saved state; and in deviations
-PEAK_FADING = 40.0 * DAY  # besides each view's fading by readings
-TAIL_STEP = 0.55  # the logarithm of how far a peak may pass the ordinary tail and still be part of it
-CAUTION_STEP, MOST_CAUTION = 0.1, 0.5  # times the logarithm of the number of channels
+PEAK_FADING = 35.0 * DAY  # besides each view's fading by readings
+TAIL_STEP = 0.85  # of a view's isolation, as logarithms: a peak that passes the ordinary tail by less is part of it
+CAUTION_STEP, MOST_CAUTION = 0.1, 0.6  # times the logarithm of the number of channels
 CAUTION_FADING = 40_000.0  # readings, of which one a minute counts
 CONFIRMED = 3.0  # a long window counts up to this many times the short one, so it does not report what is over
 EXPLAINED = 1.5  # a change counts up to this many times the departure from its context
@@ -180,12 +180,13 @@ SHIFT_MEMORY = 4.0  # times `memory`, since averages say something new so seldom
 
 # evidence: states that last
 DWELLS_TO_LEARN, DWELLS_AVERAGED, DWELL_FADING = 10.0, 100.0, 120.0 * DAY
+FLICKER = 0.05  # of the longest stay; a shorter one, as at dawn, says nothing of how stays vary
 SHORTEST_DWELL = 6.0  # readings
 DWELL_MARGIN, LEAST_DWELL_MARGIN, MOST_DWELL_MARGIN = 2.5, 0.35, 2.3  # deviations, and the logarithm of a factor
 SCHEDULED = 1.0  # spreads; a state that the calendar expects so well cannot be too long
 NOTHING, RUNNING = 0.01, 2.2  # of the expected level, and that level in spreads
 STOPPED_READINGS, STOPPED_AFTER = 3.0, 20.0 * MINUTE
-USUAL_STOPS, STOP_FADING = 0.02, 60.0 * DAY  # the share of the time in which stops begin, for a machine that just does
+USUAL_STOPS, STOP_FADING = 0.04, 60.0 * DAY  # the share of the time in which stops begin, for a machine that just does
 
 # evidence: drift
 WEEK_DAYS, DAYS_TO_LEARN, DRIFT_MEMORY = 7, 7, 60.0
@@ -199,7 +200,7 @@ JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would other
 LEAST_JOINT_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST, FARTHEST_STANDARDISED = 4.0, 30.0  # standardised values, when they are learned and when they are judged
-JOINT_SKEW = 3.6  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
+JOINT_SKEW = 4.5  # over the number of channels, raises the thresholds: a mean of few squares has a long tail
 JOINT_INDEPENDENCE = 0.1  # the least share of fast readings that say something new
 WIDE = 24  # channels; the covariance of more is learned from a sample of the readings, since that costs their square
 SUSPECTS = 8  # channels that may be blamed for a broken relation; each costs as much as a score
@@ -221,14 +222,15 @@ RETURN_SPREADS, RETURN_SHARE, RETURN_READINGS = 4.0, 0.6, 16  # how near the for
 
 # incidents: habits
 HABITS = 16  # past episodes; sizes saved state
-HABIT_TOLERANCE, LATE_SHARE = 10.0 * MINUTE, 0.1  # by which one may be early or late, and more if it is long
+HABIT_TOLERANCE, LATE_SHARE = 15.0 * MINUTE, 0.1  # by which one may be early or late, and more if it is long
 HABIT_DAYS = 4  # two of which make a daily habit, so that it survives a weekend
 REGULAR_GAPS = 0.01  # the share by which the gaps of any other habit may differ
+LONG_HABIT = 4.0 * HOUR  # so much of the day is part of the channel's ordinary range
 HABIT_LENGTH, HABIT_SIZE = 2.0, 2.0  # times its own, from which it is a fault after all
-FAMILIAR_FOR, FAMILIAR_SIZE, FAMILIAR_AFTER = 10.0 * DAY, 1.1, 1.9  # a spike up to that size, after more than so many
+FAMILIAR_FOR, FAMILIAR_SIZE, FAMILIAR_AFTER = 3.0 * DAY, 1.1, 1.9  # a spike up to that size, after more than so many
 
 # incidents: notifications
-WORSE, WORSE_IN_KIND = 6.0, 3.0  # times the strength last told
+WORSE, WORSE_IN_KIND = 3.0, 2.0  # times the strength last told
 WORSE_AFTER = 4.0 * MINUTE  # a fault that is still growing is told again when it has grown
 SURGE, ENVELOPE_FADING = 2.5, 1.0 * DAY  # times the greatest strength lately
 FAINT = 0.3  # of the limit: what an episode counts as when only averages or repeats keep it abnormal

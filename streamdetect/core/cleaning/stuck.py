@@ -42,6 +42,8 @@ def _note(hold: Hold, length: float, time: int) -> None:
     if judged and not nightly and length > STUCK_READINGS + STUCK_FACTOR * hold.longest * (1 + hold.excuse):
         hold.excuse = EXCUSE_GROWTH * (1 + hold.excuse) - 1
         hold.overlong = hold.since if abs(hold.since - hold.overlong) > DAY else hold.overlong
+    elif judged and not nightly:  # a fault that was just too short must not hide the next
+        hold.longest = max(hold.longest, min(length, EXCUSE_GROWTH * hold.longest + 1))
     else:
         hold.longest = max(hold.longest, length)
 

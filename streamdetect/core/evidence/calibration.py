@@ -113,7 +113,7 @@ def review_peaks(
         if peak > 0 or calibration.peaks[slot * PEAKS] > 0:
             fade = elapsed / PEAK_FADING + min(readings, elapsed / MINUTE) / config.readings
             tail = max(calibration.tail[slot] - elapsed / PEAK_FADING, 0.0)
-            calibration.tail[slot] = peak if tail < peak < tail + TAIL_STEP else tail
+            calibration.tail[slot] = peak if tail < peak < tail + TAIL_STEP * log(config.isolation) else tail
             for place in range(slot * PEAKS, (slot + 1) * PEAKS):
                 faded = max(calibration.peaks[place] - fade, 0.0)
                 calibration.peaks[place], peak = max(faded, peak), min(faded, peak)

@@ -11,6 +11,7 @@ from streamdetect.core.params import (
     DWELL_MARGIN,
     DWELLS_AVERAGED,
     DWELLS_TO_LEARN,
+    FLICKER,
     LEAST_DWELL_MARGIN,
     MODES,
     MOST_DWELL_MARGIN,
@@ -72,6 +73,8 @@ def stay(dwell: Dwell, state: int, elapsed: float) -> None:
 def _leave(dwell: Dwell) -> None:
     """A stay that was too long counts only as the longest allowed."""
     state, lasted = dwell.state, max(dwell.lasted, 1.0)
+    if lasted < FLICKER * dwell.longest[state]:
+        return
     if dwell.count[state] >= DWELLS_TO_LEARN:
         lasted = min(lasted, max(dwell.longest[state], 1.0) * exp(_margin(dwell, state)))
     rate = learning_rate(dwell.count[state], DWELLS_AVERAGED)

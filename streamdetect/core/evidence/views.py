@@ -33,7 +33,7 @@ class Trait(Flag):
 
 
 class Sensitivity(NamedTuple):
-    """How hard a view is to convince. `python -m benchmarks.search` chooses these."""
+    """How hard a view is to convince. `docs/benchmarks.md` says how these were chosen."""
 
     threshold: float
     """The distance, in deviations, that has the reference strength on a channel with no peaks."""
@@ -71,11 +71,11 @@ _EXTRAS = {"minimum": T.LEVEL, "maximum": T.LEVEL, "slope": T.SLOPE, "count": T.
 # fmt: off
 _ROWS = (
     View("value", POINT, T.FAST | T.LEVEL | T.SINGLE | T.SHIFT, "gaussian", "value",
-         S(7.1, 4.1, 0.3, 1.1, 0.25, 100_000, 60, 2.1)),
+         S(6.7, 4.1, 0.3, 1.1, 0.25, 100_000, 60, 2.1)),
     View("change", POINT, T.FAST | T.SINGLE, "gaussian", "change",
-         S(8.5, 3.6, 0.15, 2.3, 2.1, 35_000, 60)),
+         S(8.0, 3.6, 0.5, 2.3, 2.1, 35_000, 60)),
     View("context", CONTEXTUAL, T.FAST | T.RESIDUAL | T.SINGLE | T.SHIFT, "gaussian", "value",
-         S(11.0, 3.6, 0.3, 2.3, 2.1, 35_000, 60, 4.0)),
+         S(12.0, 3.6, 0.3, 2.3, 2.1, 35_000, 60, 4.0)),
     View("mean", COLLECTIVE, T.FAST | _MEAN, "gaussian", "mean",
          S(5.8, 4.7, 0.4, 1.0, 1.5, 100_000, 40)),
     View("spread", COLLECTIVE, T.FAST | _SPREAD, "gaussian", "spread",
@@ -85,9 +85,9 @@ _ROWS = (
     View("long_spread", COLLECTIVE, T.FAST | _SPREAD, "gaussian", "long_spread",
          S(6.7, 4.3, 0.2, 0.8, 1.0, 100_000, 40)),
     View("context_mean", CONTEXTUAL, _SHIFT, "gaussian", "mean",
-         S(6.0, 3.5, 0.3, 1.0, 1.0, 100_000, 40, 3.0)),
+         S(7.0, 3.5, 0.5, 1.0, 1.0, 100_000, 40, 3.0)),
     View("hours_mean", CONTEXTUAL, _SHIFT, "gaussian", "long_mean",
-         S(5.0, 3.0, 0.3, 1.0, 1.0, 100_000, 40, 3.0)),
+         S(4.7, 3.0, 0.5, 1.0, 1.0, 100_000, 40, 3.0)),
     *(View(scale + name, COLLECTIVE, T.OPTIONAL | T.WINDOW | traits, "gaussian", scale + name,
            S(8.0, 4.7, 0.4, 1.0, 1.5, 100_000, 40)) for scale in ("", "long_") for name, traits in _EXTRAS.items()),
     View("density", POINT, _NEW | T.SHIFT, "kde", "value",
@@ -103,7 +103,7 @@ _ROWS = (
     View("relation", CONTEXTUAL, T.JOINT | T.SINGLE, "multivariate", "value",
          S(9.0, 6.0, 0.1, 0.9, 0.3, 30_000, 60, 2.5)),
     View("agreement", COLLECTIVE, T.JOINT, "multivariate", "change",
-         S(4.1, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
+         S(4.3, 6.0, 0.1, 0.8, 1.0, 8_000, 60)),
 )
 # fmt: on
 

@@ -25,6 +25,7 @@ from streamdetect.core.expectation.model import Model
 from streamdetect.core.expectation.modes import nearest_mode
 from streamdetect.core.expectation.seasons import SEASONS, seasonal, visit
 from streamdetect.core.params import CLIP_AT, KNOTS, LEAST_REMAINDER, MODE_REACH, PLAIN_SHARE, REFERENCE_SHARE, WIDEST
+from streamdetect.core.statistics.window import load
 from streamdetect.core.workspace import ChannelScore
 
 _SEASONS = len(SEASONS)
@@ -33,13 +34,14 @@ _SEASONS = len(SEASONS)
 @kernel
 def expect(model: Model, score: ChannelScore, turn: float) -> None:
     """Set the score's `level`, `spread` and `residual`. They are NaN while a driver is missing."""
-    value = score.feature[VALUE]
-    score.base, score.scale, score.remainder, score.explained = 0.0, 1.0, score.clipped, False
+    # The pane follows a lasting shift, so a first day teaches the seasons its true levels.
+    value, followed = score.feature[VALUE], load(score.pane, 0).mean - score.turns
+    score.base, score.scale, score.remainder, score.explained = 0.0, 1.0, followed, False
     score.mode = -1
     if model.modes.trusted:
         score.nearest_mode, distance = nearest_mode(model.modes, value, model.modes.trusted)
         score.mode = score.nearest_mode if distance < MODE_REACH else -1
-        score.remainder = value if score.mode >= 0 else score.clipped  # a rare mode is far out, but no outlier
+        score.remainder = value if score.mode >= 0 else followed  # a rare mode is far out, but no outlier
     if model.referenced:
         _refer(model, score, turn)
     score.context = model.contest.winner

@@ -54,16 +54,21 @@ def set_reference(model: Model, referenced: int) -> None:
 
 
 @routine
+def widen(model: Model, shift: float, variance: float) -> None:
+    """Move the views of the level, and give them at least this variance."""
+    for view in range(ALL_VIEWS):
+        if has(LEVELS, view):
+            model.gaussians.centre[view] += shift
+            model.gaussians.variance[view] = max(model.gaussians.variance[view], variance)
+
+
+@routine
 def adopt(model: Model, shift: float, variance: float, abnormal: int, scratch: Floats) -> None:
     """Accept that the channel now misses its expectation by `shift`, with this variance.
 
     The views of its shape that found it `abnormal` learn afresh.
     """
-    gaussians = model.gaussians
-    for view in range(ALL_VIEWS):
-        if has(LEVELS, view):
-            gaussians.centre[view] += shift
-            gaussians.variance[view] = max(gaussians.variance[view], variance)
+    widen(model, shift, variance)
     forget_peaks(model.calibration, OWN_VIEWS, False)
     restart(model, SHAPES & abnormal)
     restart_residuals(model)

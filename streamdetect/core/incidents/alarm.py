@@ -5,7 +5,7 @@ from typing import Annotated
 from streamdetect.core.compiling.jit import kernel, routine
 from streamdetect.core.compiling.records import Below, Record
 from streamdetect.core.incidents.episodes import BEGAN, BROKEN, LASTING, REPEATED
-from streamdetect.core.incidents.lifecycle import CANCELLED, POINT
+from streamdetect.core.incidents.lifecycle import CANCELLED
 from streamdetect.core.params import (
     ENVELOPE_FADING,
     FREQUENT,
@@ -49,15 +49,18 @@ def is_muted(alarm: Alarm, time: int) -> bool:
 
 
 @routine
-def sound(alarm: Alarm, news: int, sudden: float, limit: float, kind: int, time: int, step: int) -> bool:
-    """Whether to notify. `news` is the most pressing of this step, and `sudden` the greatest strength."""
+def sound(alarm: Alarm, news: int, sudden: float, limit: float, kind: int, brief: bool, time: int, step: int) -> bool:
+    """Whether to notify. `news` is the most pressing of this step, and `sudden` the greatest strength.
+
+    `brief` is whether the repeats are spikes.
+    """
     envelope = alarm.envelope * ENVELOPE_FADING / (ENVELOPE_FADING + max(time - alarm.seen, 0))
     alarm.envelope, alarm.seen = max(envelope, sudden), time
     if alarm.occasions == 0 or time < alarm.onset - FREQUENT:  # it is new, or its sensor's clock was put back
         alarm.onset = alarm.lingers_until = alarm.news = -LAST_TIME
     if news in (REPEATED, BEGAN) and time - alarm.onset >= SAME_OCCASION:
         alarm.occasions, alarm.onset = alarm.occasions + 1 if time - alarm.onset < FREQUENT else 1, time
-    if news == REPEATED and alarm.occasions >= (SPIKES_TO_LINGER if kind == POINT else OTHERS_TO_LINGER):
+    if news == REPEATED and alarm.occasions >= (SPIKES_TO_LINGER if brief else OTHERS_TO_LINGER):
         # So frequent a fault is kept as one open incident.
         alarm.lingers_until = min(time + int(FREQUENT), LAST_TIME)
     rested = time - alarm.news >= QUIET_TIME and step - alarm.news_step >= QUIET_STEPS

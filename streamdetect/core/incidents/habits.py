@@ -36,7 +36,7 @@ def find_habit(habits: Habits, began: int, spacing: float, age: float) -> tuple[
             return _longer(habits, near, near, -1)
         for far in range(near + 1, habits.count if a else 0):
             b = _days_since(habits, far, began, spacing)
-            weekly, monthly = a % 7 == b % 7 == 0 and b <= 28, 27 <= a <= 35 and 56 <= b <= 66
+            weekly, monthly = a in (7, 14) and b == a + 7, 27 <= a <= 35 and 56 <= b <= 66
             if a < b and (b <= HABIT_DAYS or weekly or monthly):
                 return _longer(habits, near, far, far)
     # Any other period, as of a job every five hours.

@@ -12,9 +12,9 @@ from streamdetect.core.evidence.views import ALL_VIEWS, has
 from streamdetect.core.incidents.alarm import is_muted, sound
 from streamdetect.core.incidents.episodes import NO_NEWS, REPEATED, begin_episode, follow_episode, is_abandoned
 from streamdetect.core.incidents.filters import apply_filters
-from streamdetect.core.incidents.lifecycle import CANCELLED, STUCK
+from streamdetect.core.incidents.lifecycle import CANCELLED, POINT, STUCK
 from streamdetect.core.incidents.publishing import announce, is_announced, is_far, resolve
-from streamdetect.core.params import FAINT
+from streamdetect.core.params import BRIEF_FAULT, FAINT
 from streamdetect.core.state import Channel, Sensor, State, channels_of
 from streamdetect.core.workspace import ChannelScore, Cursor, Event, Workspace
 
@@ -78,7 +78,9 @@ def _follow(
         alarm.episodes += episode.active
         told |= episode.active and episode.told
         wanted |= episode.active and episode.told and episode.wanted
-    sounded = sound(alarm, news, sudden, limit, kind, time, sensor.steps)
+    repeater = channels[alarm.repeater]
+    brief = kind == POINT or repeater.habits.length[0] <= BRIEF_FAULT * repeater.model.history.spacing
+    sounded = sound(alarm, news, sudden, limit, kind, brief, time, sensor.steps)
     alarm.grave |= sounded and far
     lingering = time < alarm.lingers_until
     alarm.on = told or (lingering and alarm.on)

@@ -13,16 +13,16 @@ from streamdetect.core.evidence.views import AGREEMENT, JOINTS, SCALES, VALUE
 from streamdetect.core.expectation.history import is_due_for_review
 from streamdetect.core.expectation.initial_samples import is_code
 from streamdetect.core.expectation.learning import FAULTY, HABITUAL, HEALTHY, SUSPECT, learn_pane, take_initial_sample
-from streamdetect.core.expectation.restarting import adopt, restart
+from streamdetect.core.expectation.restarting import adopt, restart, widen
 from streamdetect.core.expectation.review import review
 from streamdetect.core.incidents.episodes import frozen_views
 from streamdetect.core.incidents.lifecycle import NEW_NORMAL
-from streamdetect.core.params import INITIAL_SAMPLES, LONG_WINDOW, MOST_PARTNERED, UNRECOGNISABLE
+from streamdetect.core.params import INITIAL_SAMPLES, LONG_HABIT, LONG_WINDOW, MOST_PARTNERED, UNRECOGNISABLE
 from streamdetect.core.state import Channel, Sensor, State, channels_of, factors_of, panes_of
 from streamdetect.core.statistics.window import WORDS, load
 from streamdetect.core.steps.peers import is_group_down
 from streamdetect.core.steps.signals import choose_partner, may_follow
-from streamdetect.core.units import MINUTE
+from streamdetect.core.units import DAY, MINUTE
 from streamdetect.core.workspace import Workspace
 
 
@@ -94,6 +94,8 @@ def end_episode(
         model.unsettled = max(model.unsettled, LONG_WINDOW * size + max(size - episode.calm_readings, 0))
         for scale in range(len(SCALES)):
             model.shifts[scale] = model.gaussians.centre[SCALES[scale]]
+    if not (episode.told or accepted) and episode.lasted > LONG_HABIT:
+        widen(model, 0.0, min(episode.lasted / DAY, 0.5) * (episode.miss_variance + episode.miss_mean**2))
     if not accepted:
         return
     channels[c].habits.former = episode.miss_mean * (episode.told and episode.fit.count > 0)
