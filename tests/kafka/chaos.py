@@ -262,10 +262,11 @@ class Chaos:
         self.strike("kill")
 
     def change_the_settings(self):
-        """Each change shows in the alerts: `direction` halves them, and a new window restarts some sensors."""
+        """Each change shows in the alerts: `direction` halves them, and `counter` restarts some sensors."""
         self.changes += 1
         self.deployment.configure(
             f'[defaults]\ndirection = "{"up" if self.changes % 2 else "both"}"\nhold_off = {10 + self.changes % 7}\n'
+            f'[sensors."pump-3?"]\ncounter = {"true" if self.changes % 4 == 1 else "false"}\n'
             f'[sensors."pump-1*"]\nwindow = {8 + self.changes % 3}\n{self.peers}'
         )
         self.load.detector.reconfigure(load_settings(self.deployment.config))

@@ -109,7 +109,7 @@ def test_operators_see_health_metrics_rejections_and_reloads(deploy):
 
     deployment.configure("[defaults]\nepsilom = 1e-3")
     worker.wait_for_log("the old settings stay in force")
-    deployment.configure('[defaults]\nepsilon = 1e-7\n[sensors."pump-3"]\nwindow = 5')
+    deployment.configure('[defaults]\nepsilon = 1e-7\n[sensors."pump-3"]\ncounter = true')
     worker.wait_for_log("1 sensors, which learn anew: 'pump-3'")
     wait_for(lambda: worker.metric("warming_sensors") == 1, "only that sensor to be learning")
     worker.process.send_signal(signal.SIGHUP)
