@@ -18,14 +18,15 @@ from streamdetect.core.expectation.gaussians import learn_features, standardise
 from streamdetect.core.expectation.history import History, advance, in_readings, take_review
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.params import (
+    AGREEMENT_SKEW,
     BLOCK,
     COVARIANCE_WARM_UP,
     FARTHEST_STANDARDISED,
     JOINT_CLIP,
     JOINT_INDEPENDENCE,
-    JOINT_SKEW,
     LEAST_INNOVATION,
     LEAST_JOINT_DEVIATION,
+    RELATION_SKEW,
     SURPRISE_RATE,
     SURPRISE_TAIL,
     SUSPECTS,
@@ -162,7 +163,8 @@ def review_joint(joint: Joint, model: Model, configs: Records[ViewConfig], width
     if not in_episode:
         review_peaks(model.calibration, configs, JOINTS, readings, elapsed)
         independence = clip(joint.history.spacing / MINUTE, JOINT_INDEPENDENCE, 1.0)
-        set_sensitivities(model.calibration, configs, model.gaussians, JOINTS, 1, independence, JOINT_SKEW / width)
+        for view, skew in ((RELATION, RELATION_SKEW), (AGREEMENT, AGREEMENT_SKEW)):
+            set_sensitivities(model.calibration, configs, model.gaussians, 1 << view, 1, independence, skew / width)
 
 
 @routine
