@@ -177,8 +177,10 @@ def find_plain_fault(rng, detector, sensor, peers, start, step):
     )
     judged = detector.process(batch, scores=True).scores.by_reading()
     judged.vstack(detector.flush(scores=True).scores.by_reading(), in_place=True)
-    during = judged.filter(judged["timestamp"].dt.epoch("us") >= times[calm], sensor=sensor.name)
-    assert len(during), "the readings of the plain fault were not judged"
+    during = judged.filter(judged["timestamp"].dt.epoch("us") >= times[calm])
+    assert sensor.name in during["sensor"], "the readings of the plain fault were not judged"
+    # While one of three peers is at fault, nobody can tell which of the other two has moved, and the group speaks.
+    during = during.filter(during["sensor"].is_in([sensor.name, rules.peers or sensor.name]))
     assert during["probability"].min() <= rules.epsilon, "the plain fault was not found"
     assert during["in_incident"].any(), "the plain fault opened no incident"
 
