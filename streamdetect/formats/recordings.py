@@ -43,10 +43,11 @@ class Recording:
         label: str | None = None,
     ) -> None:
         self._settings, self._as_arrived = settings, as_arrived
-        self._only = fields.tidy(sensor) if sensor else None
+        self.only = fields.tidy(sensor) if sensor else None
+        """The one sensor that is read, if one was named."""
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         section = input_settings(settings)
-        self._sources = [Source(os.fspath(path), section, self._only, label) for path in paths]
+        self._sources = [Source(os.fspath(path), section, self.only, label) for path in paths]
         self._readings, self._labels = History(keep_order=as_arrived), History(keep_order=as_arrived)
         self._sensors: dict[str, int] = {}
         self._channels: dict[str, int] = {}
@@ -78,10 +79,10 @@ class Recording:
         if not self._loaded:
             for number, source in enumerate(self._sources):
                 self._load(number, source)
-            if self._only and not self.cells:
-                raise InputError(f"there is no sensor {quoted(self._only)}, only {listed(list(self._sensors))}")
-            if self._only and (merged := sum(map(_is_one_sensor, self._sources))) > 1:
-                merging = f"{merged:,} files have no sensor column, and are merged as the sensor {quoted(self._only)}"
+            if self.only and not self.cells:
+                raise InputError(f"there is no sensor {quoted(self.only)}, only {listed(list(self._sensors))}")
+            if self.only and (merged := sum(map(_is_one_sensor, self._sources))) > 1:
+                merging = f"{merged:,} files have no sensor column, and are merged as the sensor {quoted(self.only)}"
                 self._note(Caution(f"{merging}; to look at one of them, give just that file"))
             for kind, names in (("sensors", self._sensors), ("channels", self._channels)):
                 if alike := fields.spelled_alike(names):
@@ -181,7 +182,7 @@ class Recording:
 
     def _note(self, note: str, source: Source | None = None) -> None:
         self.choices.append(f"{source.name}: {note}" if source else str(note))
-        if source and len(self._sources) > 1 and not self._only and (own := one_sensor(source.sensor)) in note:
+        if source and len(self._sources) > 1 and not self.only and (own := one_sensor(source.sensor)) in note:
             note = note.replace(own, "the sensor is named after the file")  # so that like files share the note
         self.notes.setdefault(note, []).extend([source.name] if source else [])
 
@@ -200,7 +201,7 @@ class Recording:
         sensor = renumber(rows.readings.sensors, rows.readings.sensor, self._sensors)
         channel = renumber(rows.readings.channels, rows.readings.channel, self._channels)
         rows = replace(rows, readings=replace(rows.readings, sensor=sensor, channel=channel))
-        if self._only and not (wanted := sensor == self._sensors.get(self._only, -1)).all():
+        if self.only and not (wanted := sensor == self._sensors.get(self.only, -1)).all():
             self.rows -= int(np.count_nonzero(~wanted))
             rows = rows.only(wanted)
         self._partial |= rows.partial

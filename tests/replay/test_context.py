@@ -75,3 +75,10 @@ def test_a_groups_alert_is_scored_for_its_members(run):
     out, err = run("evaluate", '[defaults]\npeers = "roof"\n[sensors.roof]\nepsilon = 1e-9', table)
     assert "4 of 4" in out
     assert "matches" not in err
+
+
+def test_one_sensor_of_a_large_fleet_gets_its_hints(tmp_path):
+    meter = PLANT.filter(sensor="meter").head(600).select("timestamp", "energy")
+    meter = meter.with_columns(energy=pl.when(pl.int_range(pl.len()) % 50 == 7).then(-9999).otherwise("energy"))
+    meter.join(pl.DataFrame({"sensor": [f"m{n:02}" for n in range(100)]}), how="cross").write_csv(tmp_path / "all.csv")
+    assert "missing_values = [-9999.0]" in streamdetect("replay", tmp_path / "all.csv", "--sensor", "m01").err
