@@ -2,7 +2,6 @@
 
 import gzip
 import logging
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from streamdetect.console.board import Board, Query
 from streamdetect.console.guard import HEADERS, Guard, is_loopback
 from streamdetect.errors import ConfigError, StreamdetectError
 from streamdetect.report.page import markup
+from streamdetect.service.listening import listener
 from streamdetect.settings.base import format_duration, parse_duration
 from streamdetect.settings.console import ConsoleSettings
 
@@ -66,9 +66,9 @@ def serving(board: Board, obey: Obey, settings: ConsoleSettings, title: str) -> 
     quiet: dict[str, Any] = {"log_config": None, "log_level": "error", "access_log": False, "server_header": False}
     config = uvicorn.Config(app, headers=[*HEADERS.items()], lifespan="off", ws="none", proxy_headers=False, **quiet)
     server = uvicorn.Server(config)
-    with _listener(settings) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
-        host, port = listener.getsockname()[:2]
+    with listener(settings.host, settings.port, usual=_USUAL_PORT, section="console") as socket:
+        thread = threading.Thread(target=server.run, args=([socket],), name="console", daemon=True)
+        host, port = socket.getsockname()[:2]
         address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         thread.start()
         log.info("the console is at %s", address)
@@ -77,16 +77,6 @@ def serving(board: Board, obey: Obey, settings: ConsoleSettings, title: str) -> 
         finally:
             server.should_exit = server.force_exit = True
             thread.join(2)
-
-
-def _listener(settings: ConsoleSettings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    for port in (_USUAL_PORT, 0) if settings.port is None else (settings.port,):
-        try:
-            return socket.create_server((settings.host, port), family=family)
-        except OSError as error:
-            problem = error
-    raise ConfigError(f"cannot listen on {settings.host}:{port} (console.host and port): {problem}")
 
 
 def _application(board: Board, obey: Obey, title: str) -> Starlette:

@@ -1,7 +1,6 @@
 """`/metrics`, `/live` and `/ready` over HTTP."""
 
 import logging
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from streamdetect.errors import ConfigError
 from streamdetect.service.health import Health
+from streamdetect.service.listening import listener
 from streamdetect.settings.operations import OperationsSettings
 
 log = logging.getLogger("streamdetect")
@@ -37,20 +36,11 @@ def serving(health: Health, settings: OperationsSettings) -> Iterator[None]:
         def log_message(self, *_: object) -> None:
             pass
 
-    class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-
-    for port in (_USUAL_PORT, 0) if settings.port is None else (settings.port,):
-        try:
-            server = Server((settings.host, port), Handler)
-            break
-        except OSError as error:
-            problem = error
-    else:
-        raise ConfigError(f"cannot listen on {settings.host}:{port} (operations.host and port): {problem}")
-    with server:
+    with ThreadingHTTPServer((settings.host, 0), Handler, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = listener(settings.host, settings.port, usual=_USUAL_PORT, section="operations")
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        log.info("serving /metrics, /live and /ready on %s port %d", settings.host, server.server_port)
+        log.info("serving /metrics, /live and /ready on %s port %d", settings.host, server.socket.getsockname()[1])
         try:
             yield
         finally:
