@@ -1,4 +1,4 @@
-"""A whole evaluation: the measures, the peers, and what became of each event."""
+"""A whole evaluation: the measures, the baselines, and what became of each event."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -56,10 +56,10 @@ def evaluate(
     tell("Looking into the mistakes")
     mistakes, matching = find_mistakes(truth, detections, settings), match(truth, detections)
     if compare:
-        from streamdetect.evaluation.peers import peers
+        from streamdetect.evaluation.baselines import baselines
 
         tell("Running River's detectors")
-        detectors |= {name: measure(truth, theirs) for name, theirs in peers(truth)}
+        detectors |= {name: measure(truth, theirs) for name, theirs in baselines(truth)}
     alerts = {event: detections.alerts[call] for event, call in zip(matching.found, matching.first_calls, strict=True)}
     misses = dict(zip(matching.missed, mistakes, strict=False))
     events = []

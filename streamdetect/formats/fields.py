@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from streamdetect.settings.input import InputSettings
+from streamdetect.settings.model import as_glob
 
 JOINER = "/"
 
@@ -95,7 +96,7 @@ def find(names: Collection[str], wanted: str) -> list[str]:
     """The field called `wanted`, in any letter case, or all that match it as a pattern."""
     if wanted in names:
         return [wanted]
-    pattern = wanted.casefold().replace("[", "[[]")
+    pattern = as_glob(wanted.casefold())
     return sorted(name for name in names if fnmatchcase(name.casefold(), pattern))
 
 

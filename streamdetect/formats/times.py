@@ -64,9 +64,8 @@ def read_times(values: Sequence[Any] | NDArray[Any], settings: InputSettings) ->
             return times
         with suppress(OverflowError):
             if kinds in ({float}, {int}):
-                return from_numbers(np.fromiter(values, type(values[0]), count), settings.time_unit), np.full(
-                    count, excel
-                )
+                numbers = np.fromiter(values, type(values[0]), count)
+                return from_numbers(numbers, settings.time_unit), np.full(count, excel)
     micros, naive = np.full(count, UNREADABLE), np.zeros(count, bool)
     parsed = [_parse(value, settings) for value in values]
     for kind in set(map(type, parsed)) - {type(None)}:

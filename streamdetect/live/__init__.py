@@ -1,4 +1,4 @@
-"""A detector that runs for good without Kafka: on lines as they arrive, with the console and `[notify]`."""
+"""A long-running detector without Kafka: on lines as they arrive, with the console and `[notify]`."""
 
 from streamdetect.live.watch import Watch
 

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdetect.core.params import LARGEST
 from streamdetect.readings import Readings
 from streamdetect.settings import ChannelRules, Settings
 from streamdetect.settings.model import is_pattern
 
 FEWEST_VALUES = 200
-LARGEST = 1e100  # so that squares stay finite
 
 Values = NDArray[np.float64]
 

@@ -89,7 +89,7 @@ def _quietened(
     past, periods = parts.past, budget.periods(parts.past, parts.validation)
     paths = {place: ("sensors", past.names[place], "epsilon") for place in np.flatnonzero(loud).tolist()}
     start = {place: settings.for_sensor(past.names[place]).epsilon for place in paths}
-    chosen, counts, over = dict[int, float](), before.copy(), loud.copy()
+    chosen, counts, over, allowed = dict[int, float](), before.copy(), loud.copy(), budget.incidents * periods
     for epsilon in STRICTER:
         if not (tried := [place for place in np.flatnonzero(over).tolist() if epsilon < start[place]]):
             continue
@@ -99,11 +99,9 @@ def _quietened(
         some = past.only(rows)
         found = dict(zip(some.names, incidents(some, parts.validation[rows], trial).tolist(), strict=True))
         for place in tried:
-            if (count := found[past.names[place]]) <= WORTH_IT * counts[place] or count <= budget.incidents * periods[
-                place
-            ]:
+            if (count := found[past.names[place]]) <= max(WORTH_IT * counts[place], allowed[place]):
                 chosen[place], counts[place] = epsilon, count
-        over &= counts > budget.incidents * periods
+        over &= counts > allowed
     changes = [
         Change(
             paths[place], epsilon, f"{counts[place]:,} incidents on the validation part, down from {before[place]:,}"

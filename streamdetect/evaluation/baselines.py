@@ -19,7 +19,7 @@ THRESHOLDS = PERIODS = 30
 Scorer = Callable[[dict[str, float]], float]
 
 
-def peers(truth: Truth) -> Iterator[tuple[str, Detections]]:
+def baselines(truth: Truth) -> Iterator[tuple[str, Detections]]:
     for name, scorer in (("River HalfSpaceTrees", _half_space_trees), ("River GaussianScorer", _gaussian)):
         yield name, _thresholded(truth, _scores(truth.dataset, scorer))
     yield "blind periodic alerts", _blind(truth)
