@@ -19,8 +19,7 @@ INTRODUCTION = """\
 
 # Configuration
 
-Settings live in one TOML file, given with `--config`. Every one is optional. [`configs/`](../configs) has commented
-examples for a pump, a meter, a turbine, solar inverters, a fleet and the common payloads.
+Settings live in one TOML file, given with `--config`. Every one is optional. [`configs/`](../configs) has examples.
 
 ```toml
 [defaults]
@@ -35,18 +34,15 @@ valid_range = [-40, 150]
 ```
 
 `streamdetect check --config plant.toml` validates a file. With `--sensor pump-7` it prints that sensor's settings and
-the table that each came from. An unknown key is an error that suggests the nearest known one.
+the table that each came from. An unknown key is an error.
 
 A circle of `drivers` is an error. So is a driver that a sensor never sends in the recordings given to `check`,
 `replay`, `evaluate` or `tune`. A worker and `replay --follow` go on, and say so in the log and in the hints.
 
 ## Which value wins
 
-| From strongest to weakest | Example |
-|---|---|
-| `--set`, on every command with `--config` except `check` | `--set input.date_order=dmy` |
-| The environment | `STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS=kafka:9092` |
-| The file | `[kafka]` `bootstrap_servers = "kafka:9092"` |
+`--set input.date_order=dmy`, which `check` does not take, beats the environment, as in
+`STREAMDETECT_KAFKA__BOOTSTRAP_SERVERS=kafka:9092`, which beats the file.
 
 In a variable's name, two underscores go one level down, and keys are read in lower case. A list is written as JSON:
 `STREAMDETECT_INPUT__SENSOR='["site", "id"]'`. An empty variable counts as unset.
@@ -58,8 +54,7 @@ For one sensor, each setting comes from the most specific table that has it, wha
 3. a pattern, where `*` and `?` are wildcards and more literal characters win;
 4. `[defaults]`.
 
-Names are case-sensitive. `replay`, `evaluate` and `tune` end with a line on the tables that match no sensor or channel
-in the recording: the first three, each with the nearest name if one is near.
+Names are case-sensitive. `replay`, `evaluate` and `tune` warn of tables that match nothing in the recording.
 
 A duration is a number and a unit (`ms`, `s`, `m`, `h`, `d`, `w`), as in `"90s"` or `"1h 30m"`.
 
@@ -73,6 +68,8 @@ A reload, or a state loaded with other settings, keeps what was learned, except 
 | `drivers`, `peers` | The channel's curves and seasons. |
 | `models`, `timezone`, `seasons`, `cycle`, a `derived` formula | The whole sensor. |
 | A channel's `counter`, `transform`, `features` or `wraps_at` | The whole sensor. |
+
+`[kafka]`, `[operations]`, `[notify]` and `[console]` change only at a restart.
 """
 
 
@@ -98,7 +95,7 @@ def _section(title: str, section: Any) -> str:
 
 
 def _docstrings(section: type[Section]) -> dict[str, str]:
-    """For each field that the class itself declares, the text below it, and its choices if the text omits some."""
+    """For each field that the class itself declares, the text below it, and its choices if the row omits some."""
     [declaration] = ast.parse(inspect.getsource(section)).body
     texts = {}
     for statement, following in pairwise([*declaration.body, None]):
@@ -106,7 +103,8 @@ def _docstrings(section: type[Section]) -> dict[str, str]:
             case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                 text = " ".join(text.split()).replace("|", r"\|")
                 choices = _choices(section.model_fields[name].annotation)
-                if not all(f"`{choice}`" in text.replace('"', "") for choice in choices):
+                shown = f"{text} {_default(section, name)}".replace('"', "`")
+                if not all(f"`{choice}`" in shown for choice in choices):
                     text += f" Choices: {', '.join(f'`{choice}`' for choice in choices)}."
                 texts[name] = text
             case ast.AnnAssign(ast.Name(name)), _:

@@ -8,7 +8,7 @@ from streamdetect.settings.base import Section
 
 
 class ConsoleSettings(Section):
-    """The [live page](operating.md#the-console). A change here takes effect when it restarts."""
+    """The [live page](operating.md#the-console)."""
 
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     """The address to listen on. Any but a loopback address needs a `token`."""

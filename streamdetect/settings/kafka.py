@@ -31,7 +31,7 @@ def _dotted(table: Any) -> Any:
 
 
 class KafkaSettings(Section):
-    """The cluster and the topics. A change here takes effect when the worker restarts."""
+    """The cluster and the topics."""
 
     bootstrap_servers: Annotated[str, BeforeValidator(_joined), Field(min_length=1)] = "localhost:9092"
     """Brokers to connect to, separated by commas."""
@@ -40,15 +40,15 @@ class KafkaSettings(Section):
     input_topic: Name = "readings"
     """Where readings arrive."""
     alert_topic: Name = "anomalies"
-    """Where alerts go, keyed by sensor."""
+    """Where alerts go."""
     dead_letter_topic: Name | None = None
     """Where unusable messages go; by default `<group_id>.dead-letters`."""
     scores_topic: Name | None = None
-    """Where each channel's value, expected value and band go, keyed by sensor. Unset, none are published."""
+    """Where [scores](kafka.md#scores) go. Unset, none are published."""
     scores_interval: Duration = timedelta(minutes=1)
     """Of a channel's scores in this much event time, the first, lowest and highest are sent. `"0s"` sends all."""
     client: Literal["auto", "confluent", "kafka-python"] = "auto"
-    """`auto` is confluent-kafka when it is installed, and kafka-python otherwise."""
+    """`auto` is `confluent` when that is installed, and `kafka-python` otherwise."""
     start: Literal["earliest", "latest"] = "earliest"
     """Where a new group begins to read."""
     trust_keys: bool = False
@@ -82,11 +82,11 @@ class KafkaSettings(Section):
     sasl_username: str | None = None
     """The user, for `PLAIN` and SCRAM."""
     sasl_password: SecretStr | None = None
-    """The password. Prefer the variable `STREAMDETECT_KAFKA__SASL_PASSWORD` to writing it here."""
+    """The password. Prefer the variable `STREAMDETECT_KAFKA__SASL_PASSWORD`."""
     sasl_password_file: Path | None = None
     """A file that holds the password. It is read again at each reconnection."""
     properties: Annotated[dict[str, SecretStr], BeforeValidator(_dotted)] = Field(default_factory=dict)
-    """Any other properties of the client in use, under its own names, as in `{ "client.rack" = "a" }`."""
+    """Other properties of the client, under its own names, as in `{ "client.rack" = "a" }`."""
 
     @property
     def dead_letters(self) -> str:

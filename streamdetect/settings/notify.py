@@ -28,12 +28,12 @@ class Address(Section):
 
 
 class NotifySettings(Section):
-    """Where [`streamdetect notify`](operating.md) sends alerts. A change here takes effect when it restarts."""
+    """Where [`streamdetect notify`](operating.md) sends alerts."""
 
     alertmanager: Annotated[tuple[SecretStr, ...], Several] = ()
     """Alertmanager's address, as in `"http://localhost:9093"`. For a cluster, list every member."""
     urls: Annotated[tuple[Annotated[Address, BeforeValidator(_as_table)], ...], Several] = ()
-    """Apprise addresses: chat, mail, pagers and webhooks. For tokens, prefer `STREAMDETECT_NOTIFY__URLS`."""
+    """Apprise addresses. For tokens, prefer `STREAMDETECT_NOTIFY__URLS`."""
     group_by: Annotated[tuple[str, ...], Several] = ()
     """Alerts that agree in these labels share a message to `urls`. `sensor` and `kind` count as labels."""
     group_wait: Duration = timedelta(seconds=30)

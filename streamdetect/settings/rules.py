@@ -120,7 +120,7 @@ class ChannelRules(Section):
     wraps_at: Annotated[float, Field(ge=0.001, le=1e12)] | None = None
     """The channel is an angle that starts again here: with `360`, 359 and 1 are two apart."""
     drivers: Annotated[tuple[str, ...], Field(max_length=3)] = ()
-    """Up to three channels of the same sensor that explain this one, as wind explains power. They may be ignored."""
+    """Up to three channels of the same sensor that explain this one, as wind explains power."""
     features: Annotated[tuple[Feature, ...], Field(min_length=1)] = USUAL_FEATURES
     """What is watched. `long_` features span eight windows. The KDE and the covariance need `value`."""
     bandwidth: Literal["auto", "cv"] | Positive = "auto"
@@ -129,7 +129,7 @@ class ChannelRules(Section):
     stuck: bool = True
     """Report the channel when it holds one value for far longer than it normally does."""
     ignore: bool = False
-    """Do not watch the channel. Derived channels can still use it."""
+    """Do not watch the channel. It can still be a driver, or part of a derived channel."""
     unit: Annotated[str, Field(max_length=40)] | None = None
     """Such as `"kW"`, for alerts and charts. For a `counter`, give the unit of its rate per second."""
 
@@ -177,7 +177,7 @@ class SensorRules(ChannelRules):
     seasons: tuple[Literal["day", "week"], ...] = ("day", "week")
     """Calendar patterns to learn. Each is used only while it predicts the channel."""
     cycle: Literal["auto", "none"] | PositiveDuration = "auto"
-    """The length of a machine cycle, or `"auto"` to look for one."""
+    """The length of a machine cycle, `"auto"` to look for one, or `"none"`."""
     memory: Annotated[int, Field(ge=100, le=10_000_000)] | PositiveDuration = timedelta(days=7)
     """Roughly how much the models remember: a duration, and then at least 3,000 readings, or a number of readings."""
     warm_up: Annotated[int, Field(ge=20, le=10_000_000)] | PositiveDuration = 80
@@ -199,9 +199,9 @@ class SensorRules(ChannelRules):
     """The name of a group. Its sensors are judged against each other, channel by channel, whatever their sizes. What
     all of them do together is reported once, under this name, which no sensor may have."""
     silent_after: Literal["auto", "never"] | PositiveDuration = "auto"
-    """How long without a reading makes a sensor `silent`; `"auto"` judges by its own cadence."""
+    """How long without a reading makes a sensor `silent`: a duration, `"auto"` by its cadence, or `"never"`."""
     maintenance: tuple[Maintenance, ...] = ()
-    """Stretches in which nothing is alerted or learned."""
+    """A list of [stretches](#an-entry-of-maintenance)."""
     derived: dict[str, Annotated[str, AfterValidator(_arithmetic)]] = Field(default_factory=dict)
     """Extra channels computed from the others, as in `{ cost = "cpu / traffic" }`."""
     labels: Annotated[dict[str, LabelValue], Field(max_length=100)] = Field(default_factory=dict)
