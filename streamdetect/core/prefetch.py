@@ -4,19 +4,19 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+from streamdetect.core.backlog import can_wait
+from streamdetect.core.compiling.hints import prefetch
 from streamdetect.core.compiling.jit import kernel
+from streamdetect.core.config import Config
 from streamdetect.core.state import Channel, Sensor, State
 from streamdetect.core.statistics.window import WORDS
-from streamdetect.core.workspace import Batch
+from streamdetect.core.workspace import Batch, Workspace
 
 LINE = 64  # bytes
-SMALL_FLEET, LARGE_FLEET = 100, 4_000
-SENSORS_AHEAD, CHANNELS_AHEAD, ROWS_AHEAD = 4, 2, 64
+SMALL_FLEET = 100
+SENSORS_AHEAD, CHANNELS_AHEAD = 4, 2
 _SELDOM_READ = (
     "search.samples",
     "seasons.level",
@@ -43,59 +43,54 @@ def _lines_in_use() -> NDArray[Any]:
 
 
 _CHANNEL_LINES, _SENSOR_BYTES = _lines_in_use(), Sensor.dtype.itemsize
+_ARRIVAL_BYTES = tuple((Channel.dtype.fields or {})[name][1] for name in ("name", "presence"))
 
 
 @kernel
-def prefetch_ahead(state: State, batch: Batch, row: int) -> None:
-    if row + SENSORS_AHEAD >= len(batch.time):
+def prefetch_rows(state: State, config: Config, work: Workspace, batch: Batch) -> None:
+    row = work.cursor[0].row
+    if row + SENSORS_AHEAD >= len(batch.time) or len(state.sensors) <= SMALL_FLEET:
         return
-    _prefetch(batch.sensor, row + ROWS_AHEAD, 0)
-    _prefetch(batch.time, row + ROWS_AHEAD, 0)
-    _prefetch(batch.start, row + ROWS_AHEAD, 0)
-    _prefetch(batch.channel, batch.start[row] + ROWS_AHEAD, 0)
-    _prefetch(batch.value, batch.start[row] + ROWS_AHEAD, 0)
-    if len(state.sensors) <= SMALL_FLEET:
-        return
-    for offset in range(0, _SENSOR_BYTES + LINE, LINE):
-        _prefetch(state.sensors, batch.slots[batch.sensor[row + SENSORS_AHEAD]], offset)
+    _prefetch_sensor(state, batch.slots[batch.sensor[row + SENSORS_AHEAD]])
     slot = batch.slots[batch.sensor[row + CHANNELS_AHEAD]]
     if slot >= 0:
-        _prefetch(state.arena, state.sensors[slot].block, 0)
-        _prefetch(state.schedule, slot, 0)
-        for offset in _CHANNEL_LINES:
-            _prefetch(state.channels, state.sensors[slot].first_channel, offset)
-    slot = batch.slots[batch.sensor[row + 1]]
-    if slot >= 0 and len(state.sensors) > LARGE_FLEET:
-        _prefetch_places(state, state.sensors[slot])
+        sensor = state.sensors[slot]
+        prefetch(state.arena, sensor.block, 0)
+        prefetch(state.schedule, slot, 0)
+        if can_wait(config, work, sensor):
+            for offset in _ARRIVAL_BYTES:
+                prefetch(state.channels, sensor.first_channel, offset)
+        else:
+            _prefetch_channel(state, sensor)
+
+
+@kernel
+def prefetch_chains(state: State, work: Workspace, row: int) -> None:
+    if row + SENSORS_AHEAD < len(work.chains):
+        _prefetch_sensor(state, work.chains[row + SENSORS_AHEAD].slot)
+        _prefetch_channel(state, state.sensors[work.chains[row + CHANNELS_AHEAD].slot])
+        _prefetch_places(state, state.sensors[work.chains[row + 1].slot])
+
+
+@kernel
+def _prefetch_sensor(state: State, slot: int) -> None:
+    for offset in range(0, _SENSOR_BYTES + LINE, LINE):
+        prefetch(state.sensors, slot, offset)
+
+
+@kernel
+def _prefetch_channel(state: State, sensor: Sensor) -> None:
+    for offset in _CHANNEL_LINES:
+        prefetch(state.channels, sensor.first_channel, offset)
 
 
 @kernel
 def _prefetch_places(state: State, sensor: Sensor) -> None:
     """The lines whose place only the model knows, now that it has been fetched itself."""
     model = state.channels[sensor.first_channel].model
-    _prefetch(model.search.samples, model.search.filled, 0)
+    prefetch(model.search.samples, model.search.filled, 0)
     for season in range(2):
-        _prefetch(model.seasons.level, model.seasons.bin[season], 0)
-        _prefetch(model.seasons.visits, model.seasons.bin[season], 0)
+        prefetch(model.seasons.level, model.seasons.bin[season], 0)
+        prefetch(model.seasons.visits, model.seasons.bin[season], 0)
     for offset in range(0, 3 * LINE, LINE):
-        _prefetch(state.arena, sensor.block + model.window.filled * WORDS, offset)
-
-
-def _prefetch(array: NDArray[Any], index: int, offset: int) -> None:
-    """A hint about the byte `offset` past `array[index]`. It reads nothing, so it may point anywhere."""
-
-
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array, word = context.make_array(signature.args[0])(context, builder, arguments[0]), ir.IntType(32)
-    offset = builder.add(builder.mul(arguments[1], array.itemsize), arguments[2])
-    address = cgutils.pointer_add(builder, array.data, offset, cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into every cache, as data
-    return context.get_dummy_value()
-
-
-_hint = intrinsic(lambda _, array, index, offset: (types.void(array, types.int64, types.int64), _emit))
-overload(_prefetch, inline="always")(
-    lambda array, index, offset: lambda array, index, offset: _hint(array, index, offset)
-)
+        prefetch(state.arena, sensor.block + model.window.filled * WORDS, offset)

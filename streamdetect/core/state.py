@@ -53,6 +53,7 @@ class Sensor(Record):
     waiting: bool  # a value of it waits for its peers
     gathers: bool  # it was made as a peer group
     members: Annotated[int, Unsaved]
+    chain: Annotated[UInt32, Unsaved]  # in the backlog
     alarm: Alarm
     joint: Joint
     order: Order

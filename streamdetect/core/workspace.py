@@ -10,7 +10,7 @@ from streamdetect.core.statistics.window import WORDS
 SCRATCH = 8_704  # numbers: a derived channel's stack, and eight for each channel that a sensor may have
 
 # What a run is asked to do.
-PROCESS, FLUSH, PEEK = range(3)
+PROCESS, FLUSH, PEEK, JUDGE = range(4)
 # Why it returned. After any but DONE, Python acts and runs it again.
 DONE, REPORTED, FULL, UNKNOWN, EXPIRED = range(5)
 
@@ -27,6 +27,7 @@ class Cursor(Record):
     slot: int
     until: int
     time: int  # being judged
+    judged: int  # how far the sensor has been released; later than `time` if a value has waited for peers
     local: int  # the same, by the sensor's own clock
     weekly: int  # and as a time of the week, in which a holiday is a Sunday
     events: int
@@ -38,6 +39,18 @@ class Cursor(Record):
     cells: int
     stamp: int
     strength: float
+    chains: int
+    place: int  # in the backlog: its end, or just past the start of the entry being judged
+    next: int  # the entry to judge after that
+
+
+class Chain(Record):
+    """One sensor's entries in the backlog."""
+
+    slot: int
+    first: int
+    last: int
+    values: int
 
 
 class ChannelScore(Record):
@@ -106,6 +119,7 @@ class ChannelScore(Record):
 
 
 class Event(Record):
+    place: int
     slot: int
     track: int
     change: int
@@ -187,7 +201,10 @@ class Batch(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Working space and results. `steps`, `cells` and `details` are empty unless scores are wanted."""
+    """Working space and results. `steps`, `cells` and `details` are empty unless scores are wanted.
+
+    With an empty `backlog`, readings are judged at once.
+    """
 
     cursor: Records[Cursor]
     inbox: Records[Incoming]
@@ -198,3 +215,5 @@ class Workspace(NamedTuple):
     steps: Records[Step]
     cells: Records[Cell]
     details: Records[Detail]
+    backlog: Floats
+    chains: Records[Chain]

@@ -14,7 +14,7 @@ import numpy as np
 from streamdetect.alerts import Alert
 from streamdetect.core import loop
 from streamdetect.core.compiling.jit import compile_for
-from streamdetect.core.compiling.records import zeros
+from streamdetect.core.compiling.records import Records, zeros
 from streamdetect.core.incidents.lifecycle import TRACKS
 from streamdetect.core.timing.timers import cancel, flush_sensor
 from streamdetect.core.units import NEVER
@@ -23,6 +23,7 @@ from streamdetect.core.workspace import (
     EXPIRED,
     FLUSH,
     FUTURE,
+    JUDGE,
     PROCESS,
     REJECTIONS,
     REPORTED,
@@ -30,6 +31,7 @@ from streamdetect.core.workspace import (
     UNKNOWN,
     Batch,
     Cell,
+    Chain,
     ChannelScore,
     Cursor,
     Detail,
@@ -43,10 +45,11 @@ from streamdetect.detector.admission import admit
 from streamdetect.detector.explain import to_alerts
 from streamdetect.detector.peer_groups import compared, link_peers
 from streamdetect.detector.persistence import snapshot
-from streamdetect.detector.pool import as_bytes
+from streamdetect.detector.pool import as_bytes, as_records
 from streamdetect.detector.scores import Scores
 from streamdetect.detector.status import holding
 from streamdetect.detector.store import SensorStore
+from streamdetect.detector.threads import Judging, with_backlog
 from streamdetect.detector.times import moment
 from streamdetect.errors import InputError
 from streamdetect.readings import EARLIEST, LATEST, MAX_CHANNELS, Readings
@@ -99,6 +102,8 @@ def _workspace(names: int) -> Workspace:
         zeros(Step, 0),
         zeros(Cell, 0),
         zeros(Detail, 0),
+        np.zeros(0),
+        zeros(Chain, 0),
     )
 
 
@@ -131,6 +136,7 @@ class Engine:
         self._strength: Any = self._work.cursor["strength"].data
         self._work.cursor["slot"] = -1
         self._run = compile_core()
+        self._judging: Judging | None = None
         self._refresh()
 
     def process(self, readings: Readings, scores: Wanted) -> Outcome:
@@ -211,7 +217,8 @@ class Engine:
 
     @property
     def position(self) -> Position:
-        cursor, names = self._work.cursor.copy()[0], self.store.names
+        cursors, names = [self._work.cursor, *getattr(self._judging, "cursors", ())], self.store.names
+        cursor = next((each for each in reversed(cursors) if each[0].draining), cursors[0]).copy()[0]
         return Position(int(cursor.taken), names[cursor.slot] if 0 <= cursor.slot < len(names) else None)
 
     def _drive(self, batch: Batch, sensors: Any, task: int, scores: Wanted, status: int | None = None) -> Outcome:
@@ -219,19 +226,9 @@ class Engine:
             return self._complete(batch, sensors, task, scores, status)
         except BaseException:
             # Ctrl-C in a notebook, say. The next batch must not resume in the middle of this one.
-            for name in (
-                "row",
-                "taken",
-                "draining",
-                "group",
-                "discarded",
-                "partial",
-                "events",
-                "rejections",
-                "steps",
-                "cells",
-            ):
-                self._work.cursor[name] = 0
+            stamp = self._work.cursor[0].stamp
+            as_bytes(self._work.cursor).fill(0)
+            self._work.cursor["stamp"], self._judging = stamp, None
             self._work.cursor["slot"] = -1
             self._refresh()
             raise
@@ -242,9 +239,14 @@ class Engine:
             steps, cells = zeros(Step, CELLS_AT_ONCE), zeros(Cell, CELLS_AT_ONCE)
             details = zeros(Detail, CELLS_AT_ONCE * (scores == "views"))
             work = work._replace(steps=steps, cells=cells, details=details)
+        else:
+            work = with_backlog(work, batch)
         while True:
-            if status is None:
-                status = self._run(self._state, self._config, work, batch, task)
+            try:
+                status = self._run(self._state, self._config, work, batch, task) if status is None else status
+            finally:  # what was taken in is learned, even after Ctrl-C
+                if cursor.chains:
+                    outcome.alerts += self._judge(work, batch)
             if status == UNKNOWN:
                 self._admit(batch, sensors, outcome, work)
                 work = work._replace(inbox=self._work.inbox)
@@ -256,6 +258,20 @@ class Engine:
                 if status == EXPIRED:
                     self.store.forget(int(cursor.slot))
             status = None
+
+    def _judge(self, work: Workspace, batch: Batch) -> list[Alert]:
+        """The alerts of the backlog, in their order among those of the timers."""
+        self._judging = Judging(work, lambda each: self._run(self._state, self._config, each, batch, JUDGE))
+        events = np.concatenate([*map(as_bytes, self._judging.events()), as_bytes(self._take_events(work))])
+        events, self._judging = as_records(events, work.events), None
+        return to_alerts(events[events["place"].argsort(kind="stable")], self.store)
+
+    def _take_events(self, work: Workspace) -> Records[Event]:
+        cursor = work.cursor[0]
+        events = as_bytes(work.events[: cursor.events])
+        taken, cursor.events = as_records(events.copy(), work.events), 0
+        events.fill(0)  # an event sets only the fields that it has
+        return taken
 
     def _admit(self, batch: Batch, sensors: Any, outcome: Outcome, work: Workspace) -> None:
         store, cursor = self.store, work.cursor[0]
@@ -288,9 +304,8 @@ class Engine:
 
     def _collect(self, outcome: Outcome, work: Workspace) -> None:
         cursor = work.cursor[0]
-        if count := cursor.events:
-            outcome.alerts += to_alerts(work.events[:count], self.store)
-            as_bytes(work.events[:count]).fill(0)  # an event sets only the fields that it has
+        if cursor.events:
+            outcome.alerts += to_alerts(self._take_events(work), self.store)
         if count := cursor.rejections:
             rejections = work.rejections[:count].tolist()
             outcome.rejected += [(row, REJECTIONS[reason]) for row, reason, *_ in rejections]

@@ -56,7 +56,7 @@ def write_evidence(event: Event, incident: Incident, channels: Records[Channel],
 @kernel
 def next_event(cursor: Cursor, events: Records[Event], track: int) -> Record:
     event = events[cursor.events]
-    event.slot, event.track = cursor.slot, track
+    event.slot, event.track, event.place = cursor.slot, track, cursor.place
     cursor.events += 1
     return event
 

@@ -46,7 +46,7 @@ def announce(
     cursor: Cursor,
     events: Records[Event],
 ) -> None:
-    channel, score, time = channels[speaker], scores[speaker], sensor.order.judged  # a value may have waited for peers
+    channel, score, time = channels[speaker], scores[speaker], cursor.judged
     episode, channel_config = channel.episode, channel_configs[channel.config_index]
     kind, strength = (score.fault, 0.0) if score.fault else (kind_seen(score, score.view_index), episode.strength)
     track, started = _STUCK_TRACK if kind == STUCK else _OUTSIDE_TRACK if kind == OUT_OF_RANGE else 0, episode.onset
@@ -104,9 +104,9 @@ def resolve(
     for track in range(_OF_READINGS):
         incident = incident_on(sensor, track)
         if incident.open:
-            incident.started = min(incident.started, sensor.order.judged)  # its clock may have been put back
-            ended = min(max(sensor.alarm.ended, incident.started), sensor.order.judged)
+            incident.started = min(incident.started, cursor.judged)  # its clock may have been put back
+            ended = min(max(sensor.alarm.ended, incident.started), cursor.judged)
             change = close(incident, ended, max(sensor.alarm.outcome, RECOVERED))
             event = next_event(cursor, events, track)
-            write_event(event, sensor, incident, change, sensor.order.judged, cursor.strength)
+            write_event(event, sensor, incident, change, cursor.judged, cursor.strength)
             write_evidence(event, incident, channels, scores)

@@ -2,6 +2,7 @@
 
 import math
 
+from streamdetect.core.backlog import can_wait, put_off, take_up
 from streamdetect.core.cleaning.stuck import is_too_long
 from streamdetect.core.cleaning.transforms import restore, transform
 from streamdetect.core.cleaning.values import read_values
@@ -17,48 +18,53 @@ from streamdetect.core.statistics.window import load, merge, nothing, single, sk
 from streamdetect.core.steps.peers import has_peers
 from streamdetect.core.timing.calendar import in_maintenance, time_of_week
 from streamdetect.core.timing.reordering import drop_oldest, row_start
+from streamdetect.core.timing.timers import is_watched
 from streamdetect.core.units import NEVER
-from streamdetect.core.workspace import ChannelScore, Workspace
+from streamdetect.core.workspace import JUDGE, PEEK, ChannelScore, Workspace
 
 # Nothing to judge; panes; panes that go to the sensor's peers first; or no more are coming, but some still wait.
 NOTHING, READY, COMPARED, LAST = range(4)
 
 
 @kernel
-def release(state: State, config: Config, work: Workspace, keep: bool) -> int:
+def release(state: State, config: Config, work: Workspace, task: int) -> int:
     """Take the cursor's sensor one step towards the cursor's `until`. Returns what the scores then hold.
 
-    With `keep` false, take the row in the workspace's scratch at the cursor's time instead, and change no state.
+    To PEEK, take the row in the workspace's scratch at the cursor's time instead, and change no state. To JUDGE, take
+    the next from the backlog.
     """
-    cursor = work.cursor[0]
+    cursor, keep = work.cursor[0], task != PEEK
     sensor = state.sensors[cursor.slot]
-    sensor_config = config.sensors[sensor.config_index]
-    order = sensor.order
+    sensor_config, order = config.sensors[sensor.config_index], sensor.order
     channels = part(state.channels, *channels_of(sensor))
-    start = row_start(order, sensor_config.capacity, 1 + sensor.width, 0)
-    queue = part(state.arena, *queue_of(sensor, sensor_config))
-    time, row = int(queue[start]), part(queue, start + 1, sensor.width)
-    due = order.held > order.suspect and (
-        time <= cursor.until or order.held - order.suspect > sensor_config.capacity - 2
-    )
-    closing = keep and sensor.window_open and (time if due else cursor.until) >= sensor.window_end
     ready = COMPARED if has_peers(state.sensors, sensor) else READY
-    if keep and sensor.waiting and (ready == READY or (cursor.until == NEVER and not due and not closing)):
-        cursor.time = order.judged
-        return LAST
-    cursor.draining = keep and (due or closing)
-    if not keep:
-        time, row = cursor.time, part(work.scratch, len(work.scratch) - sensor.width, sensor.width)
-    elif cursor.draining:
-        time = order.judged = sensor.window_end if closing else time
+    if task == JUDGE:
+        row = part(work.backlog, take_up(cursor, work.backlog), sensor.width)
+    elif task == PEEK:
+        cursor.draining, row = False, part(work.scratch, len(work.scratch) - sensor.width, sensor.width)
     else:
-        return NOTHING
-    cursor.time = time
-    if closing:
-        _close_window(config, sensor, channels, work.scores)
-        return ready
-    if keep:
+        start = row_start(order, sensor_config.capacity, 1 + sensor.width, 0)
+        queue = part(state.arena, *queue_of(sensor, sensor_config))
+        time, row = int(queue[start]), part(queue, start + 1, sensor.width)
+        due = order.held > order.suspect and (
+            time <= cursor.until or order.held - order.suspect > sensor_config.capacity - 2
+        )
+        closing = sensor.window_open and (time if due else cursor.until) >= sensor.window_end
+        if sensor.waiting and (ready == READY or (cursor.until == NEVER and not due and not closing)):
+            cursor.time = cursor.judged = order.judged
+            return LAST
+        cursor.draining = due or closing
+        if not cursor.draining:
+            return NOTHING
+        cursor.time = cursor.judged = order.judged = sensor.window_end if closing else time
+        if closing:
+            _close_window(config, sensor, channels, work.scores)
+            return ready
         drop_oldest(order, sensor_config.capacity)
+        if can_wait(config, work, sensor) and is_watched(state.channels, config, sensor):
+            put_off(work, sensor, row)
+            return NOTHING
+    time = cursor.time
     paused = sensor_config.pauses.end or sensor_config.weekly_pauses.end
     if paused and in_maintenance(config.spans, sensor_config, time, time_of_week(config.spans, sensor_config, time)):
         return NOTHING

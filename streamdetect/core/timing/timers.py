@@ -62,6 +62,12 @@ def bring_forward(state: State, config: Config, slot: int) -> None:
 
 
 @kernel
+def may_expire(state: State, config: Config, slot: int) -> bool:
+    sensor = state.sensors[slot]
+    return deadlines(sensor, config.sensors[sensor.config_index])[2] <= state.stream[0].clock.watermark
+
+
+@kernel
 def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     """Deal with the sensor at the head of the schedule. True when it has expired.
 
@@ -76,7 +82,7 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     last = sensor.first_time if sensor.order.newest == -NEVER else sensor.order.newest
     time = min(last + clock.now - sensor.cadence.last_arrival, LAST_TIME)
     disbanded = sensor.gathers and not sensor_config.is_group
-    if sensor.alive and (disbanded or not _is_watched(state.channels, config, sensor)):
+    if sensor.alive and (disbanded or not is_watched(state.channels, config, sensor)):
         resolve_all(sensor, cursor, work.events, max(time, sensor.order.judged))
         silence, expiry = NEVER, head.due if disbanded else expiry
     due = min(release, silence, expiry) if sensor.alive else NEVER
@@ -97,12 +103,12 @@ def fire_timer(state: State, config: Config, work: Workspace) -> bool:
     return False
 
 
-@routine
-def _is_watched(channels: Records[Channel], config: Config, sensor: Sensor) -> bool:
-    watched = False
+@kernel
+def is_watched(channels: Records[Channel], config: Config, sensor: Sensor) -> bool:
     for c in range(sensor.first_channel, sensor.first_channel + sensor.width):
-        watched |= not config.channels[channels[c].config_index].ignore
-    return watched
+        if not config.channels[channels[c].config_index].ignore:
+            return True
+    return False
 
 
 @routine
