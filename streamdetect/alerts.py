@@ -14,7 +14,7 @@ Reason = Literal["recovered", "new_normal", "cancelled"]
 
 def digest(*parts: object) -> str:
     """An id that derives from these."""
-    return hashlib.blake2b(" ".join(map(str, parts)).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(" ".join(map(str, parts)).encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
 class Evidence(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

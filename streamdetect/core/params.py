@@ -58,6 +58,7 @@ RISES_OF_A_COUNTER, RISES_FOR_EACH_RESET = 50, 200  # before a channel is hinted
 STUCK_READINGS, SHORTEST_STUCK = 30, 25 * MINUTE  # shorter holds are routine in coarse or compressed signals
 STUCK_FACTOR, CHANGES_TO_LEARN = 10, 50  # times the longest usual hold, which fewer changes say too little of
 HOLD_FADING, EXCUSE_FADING = 5_000, 500  # changes, of which one a minute counts
+SHORTEST_ABSENCE = HOUR  # of one channel; a probe that is cleaned or restarted is back sooner
 EXCUSE_GROWTH = 1.5  # holds that are too long excuse the next only if they come often
 
 # expectation: a channel's own time
@@ -125,6 +126,7 @@ CURVE_POOL_SHARE, REFERENCE_SHARE = 0.01, 1e-5  # of the variance of all misses,
 LEAST_REMAINDER = 0.5  # a season may narrow the band that drivers give to this share
 EXTRAPOLATION_DOUBT = 0.5  # of the rise that a perfect relation would have
 SPOILED = 10.0  # times the channel's own deviation, as the usual miss of its curves
+USELESS_BAND = 100.0  # times all that the channel shows; a signal that gives so wide a band is itself at fault
 RANGE_MARGIN = 0.1  # so that knots are seldom laid out again
 INPUT_CLIP, WILD_INPUT = 4.0, 12.0  # deviations from which a signal teaches less, and nothing
 FRESH_DRIVER = 1.5  # of its own intervals for which a driver's value holds

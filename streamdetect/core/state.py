@@ -6,6 +6,7 @@ A sensor has one record, a run of channel records, and a block of `arena` for wh
 
 from typing import Annotated, NamedTuple
 
+from streamdetect.core.cleaning.absence import Absence
 from streamdetect.core.cleaning.counters import Counter
 from streamdetect.core.cleaning.stuck import Hold
 from streamdetect.core.compiling.jit import kernel
@@ -75,6 +76,7 @@ class Channel(Record):
     presence: Presence
     counter: Counter
     hold: Hold
+    absence: Absence
     pane: Annotated[Floats, WORDS]  # being filled, in event time
     episode: Episode
     model: Model
@@ -92,6 +94,11 @@ class State(NamedTuple):
     channels: Records[Channel]
     arena: Floats
     schedule: Records[Timer]
+
+
+@kernel
+def stuck_since(channel: Channel) -> int:
+    return channel.absence.since if channel.absence.reported else channel.hold.since
 
 
 # Each `_of` function gives the first place and the length of a sensor's share, for `slicing.part`.

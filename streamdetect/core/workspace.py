@@ -11,7 +11,7 @@ SCRATCH = 8_704  # numbers: a derived channel's stack, and eight for each channe
 
 # What a run is asked to do.
 PROCESS, FLUSH, PEEK, JUDGE = range(4)
-# Why it returned. After any but DONE, Python acts and runs it again.
+# Why it returned. After DONE or REPORTED the batch is finished; after any other, Python acts and runs it again.
 DONE, REPORTED, FULL, UNKNOWN, EXPIRED = range(5)
 
 REJECTIONS = ("late", "future", "no_values", "group_name")
@@ -137,6 +137,7 @@ class Event(Record):
     seen: float  # the view's feature
     usual: float
     context: int
+    absent: bool  # it is stuck for having no value
     lasting: bool  # it is told for having lasted
     explained: bool
     signals: int

@@ -30,7 +30,7 @@ from streamdetect.settings.unmatched import nearest
 def mute(store: SensorStore, name: str, duration: timedelta) -> list[Alert]:
     if duration < timedelta(0):
         raise InputError("a mute cannot have a negative length")
-    slot = _slot(store, name)
+    slot = slot_of(store, name)
     sensor = store.sensors.rows[slot]
     alarm, announced = sensor.alarm, is_announced(sensor)
     alarm.muted, alarm.muted_until = bool(duration), min(sensor_time(store, slot) + micros(duration), LAST_TIME)
@@ -41,7 +41,7 @@ def mute(store: SensorStore, name: str, duration: timedelta) -> list[Alert]:
 
 
 def relearn(store: SensorStore, name: str) -> list[Alert]:
-    slot = _slot(store, name)
+    slot = slot_of(store, name)
     start_again(store, slot)
     for learned in store.parts(slot)[1:]:
         learned.fill(0)
@@ -50,7 +50,7 @@ def relearn(store: SensorStore, name: str) -> list[Alert]:
 
 def accept(store: SensorStore, name: str) -> list[Alert]:
     """Channels that are behaving keep their models, and the others keep what still holds, such as their week."""
-    slot = _slot(store, name)
+    slot = slot_of(store, name)
     sensor, channels, state = store.sensors.rows[slot], store.channels_of(slot), store.state()
     config, scratch = store.compiled.tables().sensors[sensor.config_index], np.zeros(SCRATCH)
     for c, channel in enumerate(channels):
@@ -70,7 +70,7 @@ def accept(store: SensorStore, name: str) -> list[Alert]:
     return _settle(store, slot, NEW_NORMAL, "what the sensor does now was accepted as normal")
 
 
-def _slot(store: SensorStore, name: str) -> int:
+def slot_of(store: SensorStore, name: str) -> int:
     if name in store.newcomers.by_name:
         store.settle(name)
     if name not in store.slots:
@@ -80,8 +80,9 @@ def _slot(store: SensorStore, name: str) -> int:
 
 
 def _settle(store: SensorStore, slot: int, reason: int, message: str) -> list[Alert]:
-    alarm = store.sensors.rows[slot].alarm
-    store.channels_of(slot)["episode"] = alarm.episodes = alarm.occasions = 0
+    alarm, channels = store.sensors.rows[slot].alarm, store.channels_of(slot)
+    channels["absence"]["accepted"] = channels["absence"]["reported"]
+    channels["episode"] = alarm.episodes = alarm.occasions = 0
     alarm.on = alarm.owed = False
     return _end(store, slot, [track for track in TRACKS if track != "silent"], reason, message)
 

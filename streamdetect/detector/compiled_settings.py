@@ -19,7 +19,7 @@ from streamdetect.detector.spans import Spans, holiday_spans, pauses, zone_offse
 from streamdetect.detector.times import micros
 from streamdetect.settings import ChannelRules, SensorRules, Settings
 from streamdetect.settings.expressions import compile_expression
-from streamdetect.settings.model import matching
+from streamdetect.settings.model import is_pattern, matching
 from streamdetect.settings.rules import TimeWindow
 
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
@@ -46,7 +46,7 @@ class CompiledSettings:
         self.groups: list[SensorGroup] = []
         self.names: list[str] = []
         self.numbers: dict[str, int] = {}
-        self._wildcards = {pattern: None for pattern in settings.sensors if "*" in pattern or "?" in pattern}
+        self._wildcards = {pattern: None for pattern in settings.sensors if is_pattern(pattern)}
         self.peer_groups = settings.peer_groups()
         self._by_patterns: dict[tuple[str, ...], SensorGroup] = {}
         self._span_rows: dict[Spans, tuple[int, int]] = {}

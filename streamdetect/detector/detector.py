@@ -134,7 +134,7 @@ class Detector:
 
         if sensor in self._engine.store.newcomers.by_name:
             return Learned({}, None)
-        return learned_of(self._engine.store, self._engine.store.slots[sensor])
+        return learned_of(self._engine.store, commands.slot_of(self._engine.store, sensor))
 
     def census(self) -> Census:
         return census_of(self._engine.store)

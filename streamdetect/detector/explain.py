@@ -1,13 +1,12 @@
 """From the core's events to alerts: identifiers, evidence and one plain sentence."""
 
-import hashlib
 import math
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
 
-from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status
+from streamdetect.alerts import Alert, Evidence, Kind, Reason, Status, digest
 from streamdetect.core.compiling.records import Records, zeros
 from streamdetect.core.expectation.contest import BY_CURVE
 from streamdetect.core.incidents.lifecycle import (
@@ -57,11 +56,7 @@ def open_alerts(store: SensorStore) -> list[Alert]:
 
 
 def incident_id(sensor: str, track: int, opened: int, sequence: int) -> str:
-    return _digest(f"{track} {opened} {sequence} {sensor}")
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+    return digest(track, opened, sequence, sensor)
 
 
 def _alert(event: Event, store: SensorStore) -> Alert:
@@ -77,7 +72,7 @@ def _alert(event: Event, store: SensorStore) -> Alert:
         probability.score(event.strength, event.width) if event.kind <= POINT and event.change != CANCELLED else None
     )
     return Alert(
-        id=_digest(f"{incident} {event.ordinal}"),
+        id=digest(incident, event.ordinal),
         incident=incident,
         status=_STATUSES[event.change],
         sensor=sensor,

@@ -38,6 +38,8 @@ def sentence(
         return f"{first.name} has been different for {lasted}, which is now taken as normal"
     value, usual, low, high = _figures(first.value, first.expected, first.low, first.high)
     value += f" {first.unit}" if first.unit else ""
+    if event.absent:
+        return f"{first.name} has had no value for {span(int(event.seen))}, although the sensor still reports"
     if kind == "stuck":
         return (
             f"{first.name} has stayed at {value} for {span(int(event.seen))}, far longer than it normally holds a value"

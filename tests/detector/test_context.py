@@ -112,3 +112,11 @@ def test_a_wind_that_goes_round_and_round_is_quiet(rng, step):
     t = clock(30, step)
     direction = (150 * weather(rng, t, 8 * HOUR) + 100 * t / DAY + rng.normal(0, 4, len(t))) % 360
     assert_quiet(watch(t, direction, wraps_at=360), 3 * DAY, but=1)
+
+
+def test_an_error_code_in_a_driver_does_not_blind_the_channel(rng):
+    t, start = clock(20, 300), 18 * DAY
+    outside = summer(rng, t)
+    power = chiller(rng, outside) + 1_000 * during(t, start, HOUR)
+    alerts = watch(t, {"outside": np.where(t > start - 900, 9.9e9, outside), "power": power}, sensors=CHILLER)
+    assert first_call(alerts, start, HOUR).channels[0].name == "power"

@@ -2,6 +2,7 @@
 
 import math
 
+from streamdetect.core.cleaning.absence import miss, receive
 from streamdetect.core.cleaning.counters import count_on, counter_rate
 from streamdetect.core.cleaning.derived import derive
 from streamdetect.core.cleaning.stuck import hold_on
@@ -9,7 +10,7 @@ from streamdetect.core.compiling.elementary import clip
 from streamdetect.core.compiling.jit import kernel
 from streamdetect.core.compiling.records import Floats, Records
 from streamdetect.core.config import ChannelConfig, Config
-from streamdetect.core.incidents.lifecycle import OUT_OF_RANGE
+from streamdetect.core.incidents.lifecycle import OUT_OF_RANGE, STUCK
 from streamdetect.core.params import LARGEST
 from streamdetect.core.state import Channel
 from streamdetect.core.workspace import ChannelScore, Workspace
@@ -22,10 +23,9 @@ def read_values(
     """Set each score's value from the row. With `keep` false no state changes."""
     for c in range(len(channels)):
         channel, score, channel_config = channels[c], work.scores[c], config.channels[channels[c].config_index]
-        raw = row[c]
-        if channel_config.program.end > channel_config.program.first:
-            raw = math.nan
-        _accept(channel, channel_config, score, raw, time, keep)
+        score.value, score.fault = math.nan, 0
+        if channel_config.program.end <= channel_config.program.first:
+            _accept(channel, channel_config, score, row[c], time, keep)
     # Derived channels come second, since they can stand before their operands.
     for c in range(len(channels) if len(config.programs) else 0):
         channel_config = config.channels[channels[c].config_index]
@@ -43,9 +43,15 @@ def read_values(
 def _accept(
     channel: Channel, channel_config: ChannelConfig, score: ChannelScore, raw: float, time: int, keep: bool
 ) -> None:
-    total, score.value, score.fault = measured(channel_config, raw), math.nan, 0
+    total, absence = measured(channel_config, raw), channel.absence
     if math.isnan(total):
+        if keep:
+            miss(absence, time, not math.isnan(raw))
+            watched = channel_config.stuck and not (channel_config.ignore or absence.accepted)
+            score.fault = STUCK * (absence.reported and watched)
         return
+    if keep:
+        receive(absence, time)
     outside = not channel_config.lowest <= total <= channel_config.highest
     channel.outside = outside if keep else channel.outside
     if outside:

@@ -45,6 +45,7 @@ def on_group_scale(curves: Curves, signal: int, value: float, origin: float, low
     if knows_scale(curves, signal) and not amount:
         # A regression's slope would be too flat, and the group's scale would then grow without end.
         ratio = math.sqrt(curves.input_variance[signal] / curves.variance)
+    ratio = min(ratio, LARGEST)
     return float(value * ratio if amount and level > 0 else level + (value - mean) * ratio)
 
 

@@ -24,7 +24,16 @@ from streamdetect.core.expectation.curves import along, learn_curves
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.expectation.modes import nearest_mode
 from streamdetect.core.expectation.seasons import SEASONS, seasonal, visit
-from streamdetect.core.params import CLIP_AT, KNOTS, LEAST_REMAINDER, MODE_REACH, PLAIN_SHARE, REFERENCE_SHARE, WIDEST
+from streamdetect.core.params import (
+    CLIP_AT,
+    KNOTS,
+    LEAST_REMAINDER,
+    MODE_REACH,
+    PLAIN_SHARE,
+    REFERENCE_SHARE,
+    USELESS_BAND,
+    WIDEST,
+)
 from streamdetect.core.statistics.window import load
 from streamdetect.core.workspace import ChannelScore
 
@@ -64,8 +73,20 @@ def _refer(model: Model, score: ChannelScore, turn: float) -> None:
         wander = model.curves.input_variance[score.signals - 1]
         if score.discord > 0 and wander > 0:
             variance = max(variance, min(squared(score.discord) * model.curves.variance / wander, WIDEST * WIDEST))
+        if _is_useless(model, score, variance):
+            return
         score.base, score.scale, score.explained = level, max(math.sqrt(variance), score.floor), True
         score.remainder = clip(wrap(score.feature[VALUE] - level, turn) / score.scale, -CLIP_AT, CLIP_AT)
+
+
+@kernel
+def _is_useless(model: Model, score: ChannelScore, variance: float) -> bool:
+    """An error code in a signal must not blind the channel. A signal that has been constant may mean anything."""
+    departure = score.feature[VALUE] - model.gaussians.centre[VALUE]
+    useless = variance > USELESS_BAND**2 * max(model.gaussians.variance[VALUE], departure**2, score.floor**2)
+    for signal in range(score.signals):
+        useless &= model.curves.input_variance[signal] > 0
+    return bool(useless)
 
 
 @kernel

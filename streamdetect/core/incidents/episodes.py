@@ -14,7 +14,7 @@ from streamdetect.core.expectation.history import has_lasted
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.incidents.habits import Habits, find_familiar, find_habit, note_episode
 from streamdetect.core.incidents.lifecycle import NEW_NORMAL, OUT_OF_RANGE, RECOVERED, STUCK
-from streamdetect.core.incidents.recovery import ABNORMAL, FAULTY, HEALTHY, Fit, departure, vote
+from streamdetect.core.incidents.recovery import ABNORMAL, LOOKS_FAULTY, LOOKS_HEALTHY, Fit, departure, vote
 from streamdetect.core.params import (
     ADOPTION_MEMORY,
     CALM_SHARE,
@@ -40,6 +40,7 @@ from streamdetect.core.workspace import ChannelScore
 
 # What an episode has to tell, from the least to the most pressing.
 NO_NEWS, REPEATED, BEGAN, LASTING, BROKEN = range(5)
+_AT_A_STOP = 1  # the least of the faults, below those that are kinds of incident
 
 
 class Episode(Record):
@@ -96,19 +97,19 @@ def follow_episode(
     verdict = ABNORMAL if score.fault else vote(episode.fit, model, score, limit)
     episode.seen = time
     episode.readings, episode.lasted = episode.readings + 1, episode.lasted + score.elapsed
-    if verdict == HEALTHY:
+    if verdict == LOOKS_HEALTHY:
         episode.ended = episode.ended if episode.calm_readings else time
         episode.calm_readings, episode.calm = episode.calm_readings + 1, episode.calm + score.elapsed
-    elif verdict == FAULTY and episode.calm_readings > 1:
+    elif verdict == LOOKS_FAULTY and episode.calm_readings > 1:
         episode.calm_readings, episode.calm = episode.calm_readings - 1, max(episode.calm - score.elapsed, 0.0)
-    elif verdict <= FAULTY:
+    elif verdict <= LOOKS_FAULTY:
         episode.calm_readings, episode.calm = 0, 0.0
     if score.present:
         _watch(episode, model, score)
     spike = has(episode.abnormal, VALUE) and episode.size <= FAMILIAR_SIZE * episode.familiar_size
     if spike and time - episode.began < episode.familiar_length:
         score.novel, score.sudden = False, 0.0
-    news = _news(episode, habits, model, score, time) if verdict <= FAULTY else NO_NEWS
+    news = _news(episode, habits, model, score, time) if verdict <= LOOKS_FAULTY else NO_NEWS
     if has_lasted(config.hold_off, episode.calm_readings, episode.calm - _further_calm(episode, config)):
         episode.outcome = RECOVERED
     elif not score.fault and not episode.dead and _is_new_normal(episode, model, config):
@@ -144,10 +145,15 @@ def _news(episode: Episode, habits: Habits, model: Model, score: ChannelScore, t
         usual = abs(time - episode.began) < HABIT_LENGTH * episode.habit_length and score.fault != OUT_OF_RANGE
         if episode.returning or (usual and episode.size <= HABIT_SIZE * episode.habit_size):
             return NO_NEWS
-    fault = score.fault if score.fault or not has(score.abnormal, STOPPED) else 1
+    fault = score.fault if score.fault or not has(score.abnormal, STOPPED) else _AT_A_STOP
     if fault > episode.fault:
         # A channel that has stopped is not reported again for being stuck.
-        known, episode.fault, episode.told, episode.novel = episode.fault == 1 and fault == STUCK, fault, True, True
+        known, episode.fault, episode.told, episode.novel = (
+            episode.fault == _AT_A_STOP and fault == STUCK,
+            fault,
+            True,
+            True,
+        )
         return NO_NEWS if known else BROKEN
     if score.novel and not episode.novel:
         episode.told = episode.novel = True
@@ -164,7 +170,7 @@ def _news(episode: Episode, habits: Habits, model: Model, score: ChannelScore, t
 @kernel
 def _further_calm(episode: Episode, config: SensorConfig) -> float:
     """A fault that lasted, and that single readings hardly show, takes longer to rule out."""
-    if episode.fault > 1 or config.hold_off.time == 0:
+    if episode.fault > _AT_A_STOP or config.hold_off.time == 0:
         return 0.0
     doubt = (CLEAR_FAULT / max(abs(episode.fit.size), CLEAR_FAULT)) ** 2
     return max(doubt * min(CALM_SHARE * (episode.lasted - episode.calm), LONGEST_CALM) - config.hold_off.time, 0.0)

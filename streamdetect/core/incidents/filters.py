@@ -42,8 +42,10 @@ def _rests_unwanted(channel: Channel, score: ChannelScore, channel_config: Chann
     model, direction = channel.model, channel_config.direction
     edge = model.origin + model.gaussians.centre[VALUE] - direction * math.sqrt(model.gaussians.variance[VALUE])
     lowest = direction > 0 and channel.latest == 0 <= model.resolution.lowest
-    return score.fault == STUCK and (
-        lowest or direction * (channel.latest - restore(edge, channel_config.exponent)) < 0
+    return (
+        score.fault == STUCK
+        and not channel.absence.reported
+        and (lowest or direction * (channel.latest - restore(edge, channel_config.exponent)) < 0)
     )
 
 

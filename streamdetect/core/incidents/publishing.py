@@ -18,7 +18,7 @@ from streamdetect.core.incidents.lifecycle import (
     open_incident,
 )
 from streamdetect.core.params import CRITICAL, INPUTS, STEPS_TO_LEARN
-from streamdetect.core.state import Channel, Sensor
+from streamdetect.core.state import Channel, Sensor, stuck_since
 from streamdetect.core.workspace import ChannelScore, Cursor, Event
 
 _OF_READINGS = TRACKS.index("silent")  # the tracks before it
@@ -91,7 +91,7 @@ def _describe(
     event.seen = feature_in_units(model, score.feature[view], channel_config, view)
     event.usual = feature_in_units(model, model.gaussians.centre[view], channel_config, view)
     if score.fault == STUCK:
-        event.seen = float(event.time - channel.hold.since)
+        event.seen, event.absent = float(event.time - stuck_since(channel)), channel.absence.reported
     for signal in range(INPUTS):
         event.inputs[signal] = score.inputs[signal]
 
@@ -100,7 +100,7 @@ def _describe(
 def resolve(
     sensor: Sensor, channels: Records[Channel], scores: Records[ChannelScore], cursor: Cursor, events: Records[Event]
 ) -> None:
-    """State from before incidents were kept apart in time can have several open."""
+    """Migrated state can have several open."""
     for track in range(_OF_READINGS):
         incident = incident_on(sensor, track)
         if incident.open:

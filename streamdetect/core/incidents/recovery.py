@@ -29,7 +29,7 @@ from streamdetect.core.params import (
 from streamdetect.core.statistics.welford import learning_rate
 from streamdetect.core.workspace import ChannelScore
 
-HEALTHY, SILENT, FAULTY, ABNORMAL = 1, 0, -1, -2  # votes; the last also undoes all the healthy ones
+LOOKS_HEALTHY, ABSTAINS, LOOKS_FAULTY, ABNORMAL = 1, 0, -1, -2  # votes; the last also undoes all the healthy ones
 _SHARP = SHIFTS & SINGLES | 1 << STOPPED
 
 
@@ -67,7 +67,7 @@ def vote(fit: Fit, model: Model, score: ChannelScore, limit: float) -> int:
     if fit.count == 0:
         # A change of shape can be the start of a ramp, which the averages have yet to find abnormal.
         doubtful = score.unfiltered > STILL_ABNORMAL * limit or abs(score.z[SCALES[0]]) > CALM
-        return ABNORMAL if score.abnormal else FAULTY if doubtful else HEALTHY
+        return ABNORMAL if score.abnormal else LOOKS_FAULTY if doubtful else LOOKS_HEALTHY
     # Whether it is an offset or a gain, the fault would show at least this much.
     shown = abs(fit.offset) * (level / fit.level if level < fit.level else 1.0) / spread
     telling = mode == fit.mode and score.explained == fit.explained
@@ -88,7 +88,7 @@ def vote(fit: Fit, model: Model, score: ChannelScore, limit: float) -> int:
     # Averages still hold a fault that has gone, so their word is not taken.
     if score.abnormal & ~(LAGGING | WINDOWS & SHIFTS):
         return ABNORMAL
-    return FAULTY if faulty else HEALTHY if telling else SILENT
+    return LOOKS_FAULTY if faulty else LOOKS_HEALTHY if telling else ABSTAINS
 
 
 @kernel

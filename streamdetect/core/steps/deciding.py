@@ -15,7 +15,7 @@ from streamdetect.core.incidents.filters import apply_filters
 from streamdetect.core.incidents.lifecycle import CANCELLED, POINT, STUCK
 from streamdetect.core.incidents.publishing import announce, is_announced, is_far, resolve
 from streamdetect.core.params import BRIEF_FAULT, FAINT
-from streamdetect.core.state import Channel, Sensor, State, channels_of
+from streamdetect.core.state import Channel, Sensor, State, channels_of, stuck_since
 from streamdetect.core.workspace import ChannelScore, Cursor, Event, Workspace
 
 
@@ -61,7 +61,7 @@ def _follow(
             alarm.outcome, alarm.ended = (CANCELLED, time) if episode.wanted else (alarm.outcome, alarm.ended)
         episode.void = False
         if (score.abnormal or score.fault) and not episode.active:
-            began = channel.hold.since if score.fault == STUCK else time
+            began = stuck_since(channel) if score.fault == STUCK else time
             begin_episode(episode, channel.habits, channel.model, began, cursor.local + began - time)
         if episode.active and (score.fault or (score.present and channel.model.history.count)):
             own = follow_episode(episode, channel.habits, channel.model, score, sensor_config, limit, time)

@@ -23,7 +23,7 @@ from streamdetect.core.units import NEVER
 from streamdetect.core.workspace import JUDGE, PEEK, ChannelScore, Workspace
 
 # Nothing to judge; panes; panes that go to the sensor's peers first; or no more are coming, but some still wait.
-NOTHING, READY, COMPARED, LAST = range(4)
+IDLE, READY, COMPARED, LAST = range(4)
 
 
 @kernel
@@ -55,7 +55,7 @@ def release(state: State, config: Config, work: Workspace, task: int) -> int:
             return LAST
         cursor.draining = due or closing
         if not cursor.draining:
-            return NOTHING
+            return IDLE
         cursor.time = cursor.judged = order.judged = sensor.window_end if closing else time
         if closing:
             _close_window(config, sensor, channels, work.scores)
@@ -63,11 +63,11 @@ def release(state: State, config: Config, work: Workspace, task: int) -> int:
         drop_oldest(order, sensor_config.capacity)
         if can_wait(config, work, sensor) and is_watched(state.channels, config, sensor):
             put_off(work, sensor, row)
-            return NOTHING
+            return IDLE
     time = cursor.time
     paused = sensor_config.pauses.end or sensor_config.weekly_pauses.end
     if paused and in_maintenance(config.spans, sensor_config, time, time_of_week(config.spans, sensor_config, time)):
-        return NOTHING
+        return IDLE
     read_values(config, channels, work, row, time, keep)
     position = time / sensor_config.stride if sensor_config.stride else float(sensor.steps)
     _make_panes(config, channels, work.scores, time, position, keep)

@@ -47,6 +47,7 @@ _NEW_OF_CHANNELS = {
     "wanted:?",
     "episode.fit.": "count:f8 offset:f8 size:f8 level:f8 value:f8 mode:i8 explained:?",
     "hold.": "overlong:i8",
+    "absence.": "values:i8 first:i8 length:i8 since:i8 ended:i8 longest:f4 overlong:f4 reported:? accepted:?",
     "habits.": "former:f8 began:16i8 count:i4 length:16f4 size:16f4",
     "model.": "memory:f8 unsettled:i8 reviews:i8 basis:i8 unreferenced:f8 shifts:2f8 zone:i8 partner:i4 partnered:? "
     "referenced:i1 warm:?",
