@@ -71,7 +71,9 @@ class ConfluentClient(interface.Client):
 
     @_translated()
     def admin(self) -> "Admin":
-        return Admin(self._config({}, {"allow.auto.create.topics": False}))
+        # Requests wait for the one broker that the last metadata named, and by default that is kept for five minutes.
+        usual = {"topic.metadata.refresh.interval.ms": 5_000}
+        return Admin(self._config(usual, {"allow.auto.create.topics": False}))
 
     @_translated()
     def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
