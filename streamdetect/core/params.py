@@ -202,6 +202,7 @@ JOINT_CLIP = 1.8  # deviations; these features come in bursts, which would other
 LEAST_JOINT_DEVIATION = 0.01
 LEAST_INNOVATION = 1e-3  # of a channel's variance, however well the others predict it
 WILDEST, FARTHEST_STANDARDISED = 4.0, 30.0  # standardised values, when they are learned and when they are judged
+BEYOND_OWN = 2.5  # times the greatest squared value: a smaller squared distance breaks no relation
 RELATION_SKEW = 1.0  # over the number of channels, raises the threshold: a mean of few squares has a long tail
 AGREEMENT_SKEW = 4.5  # the same; a few channels often jump together, as when a probe is cleaned
 JOINT_INDEPENDENCE = 0.1  # the least share of fast readings that say something new

@@ -19,6 +19,7 @@ from streamdetect.core.expectation.history import History, advance, in_readings,
 from streamdetect.core.expectation.model import Model
 from streamdetect.core.params import (
     AGREEMENT_SKEW,
+    BEYOND_OWN,
     BLOCK,
     COVARIANCE_WARM_UP,
     FARTHEST_STANDARDISED,
@@ -78,7 +79,10 @@ def score_joint(
     width, score, total, changes = len(scores), scores[0], 0.0, 0
     values = _lay_out(scores, scratch, FARTHEST_STANDARDISED)
     score.feature[RELATION] = score.feature[AGREEMENT] = math.nan
+    distance = alone = 0.0
     if values > 1 and joint.count >= COVARIANCE_WARM_UP + 2 * width:
+        for c in range(width):
+            alone = max(alone, 0.0 if math.isnan(scratch[c]) else scratch[c] * scratch[c])
         distance = mahalanobis(factors, part(scratch, 0, width), part(scratch, width, width))
         score.feature[RELATION] = math.sqrt(distance / values)
     for c in range(width):
@@ -88,7 +92,8 @@ def score_joint(
     score.deviation[RELATION] = score.deviation[AGREEMENT] = LEAST_JOINT_DEVIATION
     standardise(model.gaussians, score, JOINT[0], JOINT[1], 2 * BLOCK)
     score.z[RELATION], score.z[AGREEMENT] = max(score.z[RELATION], 0.0), max(score.z[AGREEMENT], 0.0)
-    relation = strength_of(model.calibration, RELATION, score.z[RELATION])
+    # What one channel's own distance explains is for its own views, which know how wild its tails are.
+    relation = strength_of(model.calibration, RELATION, score.z[RELATION]) * (distance > BEYOND_OWN * alone)
     agreement = strength_of(model.calibration, AGREEMENT, score.z[AGREEMENT])
     return (relation, RELATION) if relation > agreement else (agreement, AGREEMENT)
 
