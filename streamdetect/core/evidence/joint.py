@@ -27,6 +27,7 @@ from streamdetect.core.params import (
     JOINT_INDEPENDENCE,
     LEAST_INNOVATION,
     LEAST_JOINT_DEVIATION,
+    LOWEST_PEAK,
     RELATION_SKEW,
     SURPRISE_RATE,
     SURPRISE_TAIL,
@@ -79,10 +80,8 @@ def score_joint(
     width, score, total, changes = len(scores), scores[0], 0.0, 0
     values = _lay_out(scores, scratch, FARTHEST_STANDARDISED)
     score.feature[RELATION] = score.feature[AGREEMENT] = math.nan
-    distance = alone = 0.0
+    distance = 0.0
     if values > 1 and joint.count >= COVARIANCE_WARM_UP + 2 * width:
-        for c in range(width):
-            alone = max(alone, 0.0 if math.isnan(scratch[c]) else scratch[c] * scratch[c])
         distance = mahalanobis(factors, part(scratch, 0, width), part(scratch, width, width))
         score.feature[RELATION] = math.sqrt(distance / values)
     for c in range(width):
@@ -92,10 +91,23 @@ def score_joint(
     score.deviation[RELATION] = score.deviation[AGREEMENT] = LEAST_JOINT_DEVIATION
     standardise(model.gaussians, score, JOINT[0], JOINT[1], 2 * BLOCK)
     score.z[RELATION], score.z[AGREEMENT] = max(score.z[RELATION], 0.0), max(score.z[AGREEMENT], 0.0)
-    # What one channel's own distance explains is for its own views, which know how wild its tails are.
-    relation = strength_of(model.calibration, RELATION, score.z[RELATION]) * (distance > BEYOND_OWN * alone)
+    relation = strength_of(model.calibration, RELATION, score.z[RELATION])
+    # What one channel explains alone is for its own views, which know how wild its tails are.
+    if relation > LOWEST_PEAK and distance < BEYOND_OWN * _farthest_alone(scores, factors, scratch):
+        relation = LOWEST_PEAK
     agreement = strength_of(model.calibration, AGREEMENT, score.z[AGREEMENT])
     return (relation, RELATION) if relation > agreement else (agreement, AGREEMENT)
+
+
+@routine
+def _farthest_alone(scores: Records[ChannelScore], factors: Floats, scratch: Floats) -> float:
+    """The greatest squared distance of one channel, by the covariance's own diagonal."""
+    width, farthest = len(scores), 0.0
+    _lay_out(scores, scratch, FARTHEST_STANDARDISED)
+    for c in range(width):
+        if not math.isnan(scratch[c]):
+            farthest = max(farthest, scratch[c] ** 2 / max(_covariance(factors, width, c, c), scratch[width + c]))
+    return farthest
 
 
 @routine
@@ -172,12 +184,18 @@ def review_joint(joint: Joint, model: Model, configs: Records[ViewConfig], width
             set_sensitivities(model.calibration, configs, model.gaussians, 1 << view, 1, independence, skew / width)
 
 
+@kernel
+def _covariance(factors: Floats, width: int, one: int, other: int) -> float:
+    """An entry of L D L'."""
+    total = 0.0
+    for j in range(min(one, other) + 1):
+        row = part(factors, j * width, width)
+        total += row[j] * (row[one] if one > j else 1.0) * (row[other] if other > j else 1.0)
+    return total
+
+
 @routine
 def correlations(factors: Floats, channel: int, found: Floats) -> None:
-    """Of one channel with each: a row of L D L', since the values are standardised."""
-    width = len(found)
-    for other in range(width):
-        found[other] = 0.0
-        for j in range(min(channel, other) + 1):
-            row = part(factors, j * width, width)
-            found[other] += row[j] * (row[channel] if channel > j else 1.0) * (row[other] if other > j else 1.0)
+    """Of one channel with each. They are the covariances, since the values are standardised."""
+    for other in range(len(found)):
+        found[other] = _covariance(factors, len(found), channel, other)
