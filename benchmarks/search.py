@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.accuracy import without
 from streamdetect import Detector, Settings
-from streamdetect.core.evidence.views import VIEW_CONFIGS, VIEWS
+from streamdetect.core.evidence.views import TABLE, VIEW_CONFIGS, VIEWS, Trait
 from streamdetect.evaluation.dataset import Dataset
 from streamdetect.evaluation.detections import gather
 from streamdetect.evaluation.labels import from_column
@@ -64,11 +65,27 @@ def search(sets: list[LabelledSet], factors: list[float]) -> None:
     print("chosen on all sets:", choose(gains, np.ones(len(sets), bool)))
 
 
+def ablate(sets: list[LabelledSet]) -> None:
+    def show(name: str) -> None:
+        print(f"{name:14}", *(f"{each.score({}):7.3f}" for each in sets), flush=True)
+
+    print(f"{'without':14}", *(f"{each.name:>7}" for each in sets))
+    show("nothing")
+    for view in (each.name for each in TABLE if Trait.OPTIONAL not in each.traits):
+        with without(view):
+            show(view)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--factors", nargs="+", type=float, default=[0.83, 1.3], help="at which to try each view")
+    parser.add_argument("--ablate", action="store_true", help="instead, score the sets without each view in turn")
     options = parser.parse_args()
     if len(options.folders) < 2:
         parser.error("give at least two sets")
-    search([LabelledSet(folder) for folder in options.folders], options.factors)
+    labelled = [LabelledSet(folder) for folder in options.folders]
+    if options.ablate:
+        ablate(labelled)
+    else:
+        search(labelled, options.factors)

@@ -6,11 +6,15 @@ from collections.abc import Callable
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     """On all threads, in the best of the runs."""
+    return seconds_by(time.process_time, work, repeats)
+
+
+def seconds_by(clock: Callable[[], float], work: Callable[[], object], repeats: int = 1) -> float:
     spent = []
     for _ in range(repeats):
-        start = time.process_time()
+        start = clock()
         work()
-        spent.append(time.process_time() - start)
+        spent.append(clock() - start)
     return min(spent)
 
 

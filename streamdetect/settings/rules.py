@@ -127,7 +127,7 @@ class ChannelRules(Section):
     """The kernel's width: a rule of thumb, cross-validated from time to time, or a number in the units of the
     modelled value, which is after `counter` and `transform`."""
     stuck: bool = True
-    """Report the channel when it holds one value for far longer than it normally does."""
+    """Report the channel when it holds one value, or has none, for far longer than it normally does."""
     ignore: bool = False
     """Do not watch the channel. It can still be a driver, or part of a derived channel."""
     unit: Annotated[str, Field(max_length=40)] | None = None
