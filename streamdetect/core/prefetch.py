@@ -43,7 +43,9 @@ def _lines_in_use() -> NDArray[Any]:
 
 
 _CHANNEL_LINES, _SENSOR_BYTES = _lines_in_use(), Sensor.dtype.itemsize
-_ARRIVAL_BYTES = tuple((Channel.dtype.fields or {})[name][1] for name in ("name", "presence"))
+_ARRIVAL_BYTES = tuple(
+    place[1] for name, place in dict(Channel.dtype.fields or {}).items() if name in ("name", "presence")
+)
 
 
 @kernel

@@ -82,8 +82,10 @@ def test_one_channel_that_recovers_does_not_speak_for_another(rng):
 def test_a_faulty_channel_that_is_no_longer_sent_has_not_recovered(rng):
     t, start = clock(8, MINUTE), 5 * DAY
     x, y = rng.normal(30, 1, (2, len(t)))
-    alerts = watch(t, {"x": np.where(t > start + HOUR, np.nan, x + 20 * (t >= start)), "y": y})
-    assert reasons(within(alerts, start)) == ["cancelled"]
+    values = {"x": np.where(t > start + HOUR, np.nan, x + 20 * (t >= start)), "y": y}
+    last = watch(t, values)[-1]
+    assert (last.status, last.kind) == ("escalated", "stuck")
+    assert reasons(within(watch(t, values, stuck=False), start)) == ["cancelled"]
 
 
 @pytest.mark.parametrize("fault", ["high", "frozen", "outside"])
