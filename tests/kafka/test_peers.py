@@ -48,8 +48,6 @@ def grouped(deploy):
 def test_a_backlog_is_merged_by_event_time(grouped, client):
     """One partition is filled after another, as by a mirror, and holds more than the router's buffer."""
     deployment, frame = grouped(client), plant.peers(0, 4_000, 22)
-    # A re-keyed batch is sorted by time, which bunches a wrong clock's readings and can make a neighbour seem silent.
-    deployment.configure(f'[defaults]\nsilent_after = "never"\n{GROUPS}')
     messages = plant.messages(frame)
     # A clock that was never set must not pull its partition ahead of the others.
     unset = [
@@ -64,7 +62,7 @@ def test_a_backlog_is_merged_by_event_time(grouped, client):
 
     assert "is of the peer group" in done.stderr
     alerts = deployment.alerts()
-    alerts.pop("clock", None)
+    assert "silent" not in json.dumps(alerts.pop("clock", []))
     assert alerts == unbroken(deployment, frame)
     assert [each["value"] for each in deployment.dead_letters()] == [b"rubbish %d" % n for n in range(0, 4_000, 100)]
 

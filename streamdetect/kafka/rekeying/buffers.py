@@ -3,17 +3,14 @@
 from collections import deque
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from streamdetect.kafka.clients import Messages
 from streamdetect.kafka.input.decoding import InputBatch
+from streamdetect.kafka.rekeying.clocks import BY_RECORD, RECENT, medians
 
 EARLIEST = -(2**62)
-BY_RECORD, BY_EVENT = range(2)
-"""The two clocks by which partitions can be merged."""
 _MESSAGE_OVERHEAD = 300
-_RECENT = 9  # the median of so many messages' times ignores a sensor with a wrong clock
 
 
 class InputBuffer:
@@ -22,7 +19,7 @@ class InputBuffer:
         self.end: int | None = None
         self._batches: deque[InputBatch] = deque()
         self._stamps = np.zeros((2, 0), np.int64)
-        self._recent = np.full(_RECENT, EARLIEST)
+        self._recent = np.full(RECENT, EARLIEST)
 
     def __len__(self) -> int:
         return int(self._stamps.shape[1])
@@ -48,7 +45,7 @@ class InputBuffer:
         """No message that is still to be read is expected to be earlier. A full buffer must be allowed to empty."""
         if self.paused or clock == BY_RECORD:
             return self.newest(clock) + self.paused
-        return min(self.newest(clock), int(np.sort(self._recent)[_RECENT // 2]))
+        return min(self.newest(clock), int(np.sort(self._recent)[RECENT // 2]))
 
     def take(self, clock: int, limit: int) -> list[InputBatch]:
         """Up to the last message before `limit`, so that one with a wrong clock blocks nothing."""
@@ -69,9 +66,8 @@ class InputBuffer:
         """Each message's first event time, raised to the recent median. Without one it goes with the message before."""
         usable, first = np.unique(batch.origin, return_index=True)
         times = np.concatenate([self._recent, batch.readings.time[first]])
-        self._recent = times[-_RECENT:].copy()
-        medians = np.sort(sliding_window_view(times, _RECENT))[:, _RECENT // 2]
-        stamps: NDArray[np.int64] = np.maximum(times[_RECENT - 1 :], medians)
+        self._recent = times[-RECENT:].copy()
+        stamps: NDArray[np.int64] = np.maximum(times[RECENT - 1 :], medians(times))
         return stamps[usable.searchsorted(np.arange(len(batch.messages)), side="right")]
 
 

@@ -12,11 +12,12 @@ from contextlib import suppress
 import numpy as np
 
 from streamdetect.kafka.clients import Disconnected, Messages, Offset, Record
-from streamdetect.kafka.input.decoding import InputDecoder
+from streamdetect.kafka.input.decoding import InputBatch, InputDecoder
 from streamdetect.kafka.input.feed import Feed
 from streamdetect.kafka.outbox import Outbox
 from streamdetect.kafka.rekeying.batches import QUIET, RekeyedBatch
-from streamdetect.kafka.rekeying.buffers import BY_EVENT, BY_RECORD, EARLIEST, InputBuffer
+from streamdetect.kafka.rekeying.buffers import EARLIEST, InputBuffer
+from streamdetect.kafka.rekeying.clocks import BY_EVENT, BY_RECORD, corrected_times
 from streamdetect.kafka.rekeying.placement import REMEMBERED, Placement
 from streamdetect.kafka.topics import Topics
 from streamdetect.settings import Settings
@@ -133,14 +134,15 @@ class Router:
             self.outbox.messages += len(batch.messages)
             self.outbox.add_dead_letters(batch.dead_letters)
         if batches:
-            self._send(RekeyedBatch.join(batches))
+            self._send(batches)
 
-    def _send(self, whole: RekeyedBatch) -> None:
+    def _send(self, batches: list[InputBatch]) -> None:
+        whole = RekeyedBatch.join(batches)
         readings = whole.readings
         homes = np.fromiter(map(self._placement.home, readings.sensors), np.int32)[readings.sensor]
         # Readings of one moment go by name, so that their order does not depend on the producers' partitioner.
         ranks = np.argsort(sorted(range(len(readings.sensors)), key=readings.sensors.__getitem__))[readings.sensor]
-        order = np.lexsort((ranks, readings.time, homes))
+        order = np.lexsort((ranks, corrected_times(whole, batches, self._clock), homes))
         targets, starts = np.unique(homes[order], return_index=True)
         for target, rows in zip(targets.tolist(), np.split(order, starts[1:]), strict=False):
             self._last_sent[target] = time.monotonic()
