@@ -13,7 +13,7 @@ import pytest
 
 from streamdetect.errors import ConfigError
 from streamdetect.formats.messages import MessageDecoder, RegistryUnavailable
-from streamdetect.formats.payloads import avro, shapes
+from streamdetect.formats.payloads import avro, documents
 from streamdetect.settings import load_settings
 from tests.formats.reading import NOON, SENT, decode, plain, settings
 
@@ -207,7 +207,7 @@ def test_records_are_read_by_column_as_they_are_one_by_one(tmp_path, monkeypatch
 
     with monkeypatch.context() as patch:
         if not damaged:
-            patch.setattr(shapes, "of_documents", None)
+            patch.setattr(documents, "as_columns", None)
         together = read()
     monkeypatch.setattr(avro, "read_columns", lambda *_: {})
     assert together == read()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from streamdetect.errors import InputError
 from streamdetect.formats import sources
 from streamdetect.formats.messages import encode
-from streamdetect.formats.payloads import line_protocol, shapes
+from streamdetect.formats.payloads import reader
 from tests.formats.reading import NOON, decode, plain, recorded, recording_of, settings
 from tests.formats.test_avro import SCHEMA, framed
 from tests.formats.test_files import SAVED
@@ -75,36 +75,15 @@ def dumped(batch):
 @seeded
 @given(st.lists(MESSAGES, max_size=6) | (ALIKE | MIXED | BATCHES).map(dumped), SETTINGS)
 def test_any_bytes_give_readings_or_a_reason_whatever_their_neighbours(messages, using):
-    together = decode(messages, using, key=b"k")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "_FEWEST_BYTES", 0)
+        together = decode(messages, using, key=b"k")
     assert {*together.origin.tolist(), *(index for index, _, _ in together.rejected)} == set(range(len(messages)))
     with pytest.MonkeyPatch.context() as patch:
-        for fast_path in (shapes, line_protocol):
-            patch.setattr(fast_path, "tables", lambda *_, **__: [])
+        patch.setattr(reader, "_FEWEST_BYTES", float("inf"))
         alone = [decode([message], using, key=b"k") for message in messages]
     assert encode(together.readings) == [text for each in alone for text in encode(each.readings)]
     assert [each[1] for each in together.rejected] == [reason for each in alone for _, reason, _ in each.rejected]
-
-
-LINES = damaged(
-    [
-        b"air,site=a t1=1.5,n=3i 1772366400",
-        b"air,site=b t2=-2e3,n=4i 1772366401\n",
-        b"pump on=t,v=1u 17723",
-        b"air,site=a,z=1 t2=1,t1=2i 1772366400000000000",
-        b"air,site=c,z=2 t1=1,t2=2i 1772366400000000000",
-        b"air t=1 17723\nair u=2 17723\nair t=3 17723\n",
-    ]
-)
-
-
-@seeded
-@given(st.lists(LINES, max_size=8))
-def test_plain_lines_are_read_together_as_they_are_one_by_one(lines):
-    # After a comment, a line is no longer plain.
-    lines = [line for line in lines if b"=" in line and line[:1].isalpha()]
-    together, apart = decode(lines), decode([b"#\n" + line for line in lines])
-    assert plain(together.readings) == plain(apart.readings)
-    assert [each[:2] for each in together.rejected] == [each[:2] for each in apart.rejected]
 
 
 @seeded

@@ -18,8 +18,7 @@ from streamdetect.errors import ConfigError
 from streamdetect.formats.payloads import connect, registry
 from streamdetect.formats.payloads.avro_columns import read_columns
 from streamdetect.formats.payloads.columns import Columns, Places, coded, groups, picked
-from streamdetect.formats.payloads.documents import parse_json
-from streamdetect.formats.payloads.shapes import is_flat, may_hold_decimals
+from streamdetect.formats.payloads.documents import is_flat, may_hold_decimals, parse_json
 from streamdetect.formats.reasons import Unusable, quoted
 from streamdetect.settings.input import InputSettings
 

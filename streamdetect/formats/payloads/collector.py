@@ -2,11 +2,11 @@
 
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 from math import isnan, nan
 from typing import Any
 
@@ -96,7 +96,9 @@ class Collector:
         """The usable readings, in the order of their records."""
         origin, position, sensor, widths, channel, value = map(np.concatenate, zip(_NOTHING, *self._parts, strict=True))
         raw: Any = self._times[0] if len(self._times) == 1 else _together(self._times)
-        time, naive = read_times(raw if isinstance(raw, np.ndarray) else plain(raw), self._settings)
+        time, naive = read_times(raw.values if isinstance(raw, Coded) else raw, self._settings)
+        if isinstance(raw, Coded):
+            time, naive = time[raw.codes], naive[raw.codes]
         if len(unread := np.flatnonzero(time == UNREADABLE)):
             raw = plain(raw)
             absent = [row for row in unread.tolist() if raw[row] in (None, "")]
@@ -112,7 +114,7 @@ class Collector:
         position = origin * 2**32 + position
         if usable.all() and (position[1:] > position[:-1]).all():
             return rows
-        order = np.argsort(position)
+        order = np.argsort(position, kind="stable")  # which merges the sorted runs
         for row in order[~usable[order]].tolist():
             fault = _fault(names[sensor[row]], time[row], raw[row] if time[row] == UNREADABLE else None, widths[row])
             self.rejected.append((int(origin[row]), *fault))
@@ -123,7 +125,7 @@ class Collector:
             return _texts(columns[name] if name in columns else [context.part(name, at) for at in origins.tolist()])
 
         context, unnamed = self._context, Coded([""], np.zeros(len(origins), np.int64))
-        names = _combined([part(name) for name in roles.sensor] or [unnamed], _joined)
+        names = _combined([part(name) for name in roles.sensor] or [unnamed], fields.JOINER.join)
         if all(names.values):
             return names
         last = replace(unnamed, values=[context.default_sensor])
@@ -133,7 +135,7 @@ class Collector:
             )
         elif any(name[0] != "$" for name in roles.sensor or self._settings.sensor):
             last = unnamed  # a file's name does not stand in for a field that should have been there
-        return _combined([names, part("$key"), _texts(last)], lambda each: next(filter(None, each), ""))
+        return _combined([names, part("$key"), _texts(last)], lambda each: next(each, ""))
 
     def _numbers(self, key: str, column: Column, origins: Places) -> NDArray[Any] | None:
         """None for a column without a number."""
@@ -187,8 +189,8 @@ def _fault(name: str, time: int, raw: Any, width: int) -> tuple[str, str]:
     return reason, meaning(reason, raw if reason == "bad_time" else None)
 
 
-def _combined(parts: list[Coded], name: Callable[[Sequence[str]], str]) -> Coded:
-    """A name for each different row of the parts."""
+def _combined(parts: list[Coded], name: Callable[[Iterator[str]], str]) -> Coded:
+    """A name for each different row of the parts, from those of its texts that are not empty."""
     if len(parts) == 1:
         return parts[0]
     varying = [part for part in parts if len(part.values) > 1] or parts[:1]
@@ -202,21 +204,21 @@ def _combined(parts: list[Coded], name: Callable[[Sequence[str]], str]) -> Coded
         else list(part.values) * (size // len(part.values))
         for part in parts
     )
-    return Coded(list(map(name, zip(*texts, strict=True))), codes)
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return fields.JOINER.join(filter(None, parts))
+    return Coded(list(map(name, map(filter, repeat(None), zip(*texts, strict=True)))), codes)
 
 
 def _together(parts: list[Column]) -> Column:
     if parts and all(isinstance(part, np.ndarray) and part.dtype == np.int64 for part in parts):
         return np.concatenate(parts)  # type: ignore[arg-type]
+    if parts and len(found := [part for part in parts if isinstance(part, Coded)]) == len(parts):
+        firsts = accumulate((len(part.values) for part in found), initial=0)
+        codes = np.concatenate([part.codes + first for part, first in zip(found, firsts, strict=False)])
+        return Coded([value for part in found for value in part.values], codes)
     return list(chain.from_iterable(map(plain, parts)))
 
 
 def _times_in(roles: Roles, columns: Columns, count: int) -> Column:
-    parts = [columns.get(part, [None] * count) for part in roles.time]
+    parts = [columns[part] if part in columns else [None] * count for part in roles.time]
     if len(parts) != 1:
         return [" ".join(map(_text, each)).strip() for each in zip(*map(plain, parts), strict=True)] or [None] * count
     if not roles.date:

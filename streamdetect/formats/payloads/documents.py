@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -68,10 +71,23 @@ def records(document: Any, path: str | None, depth: int = 0) -> list[Record]:
     return found
 
 
-def array_in(document: dict[str, Any], path: str | None) -> str | None:
-    """The key of the records, where they are an array in the document itself and in no envelope."""
-    key = path or _usual_array(document)
-    return key if key and "." not in key and type(document.get(key)) is list and "schema" not in document else None
+def is_flat(document: Any, path: str | None) -> bool:
+    """Whether it is one record, with a field for each of its paths."""
+    return records(document, path) == [("", flatten(document))]
+
+
+def may_hold_decimals(paths: Iterable[str]) -> bool:
+    """Only its value shows whether an object with a `scale` is one number."""
+    return any(path.endswith(".scale") for path in paths)
+
+
+def as_columns(documents: list[Any], path: str | None) -> dict[str, Any]:
+    """Nothing, unless all are flat and have the fields of the first."""
+    with suppress(Unusable, TypeError, LookupError):
+        if records(first := documents[0], path)[0][1] is first and set(map(len, documents)) == {len(first)}:
+            columns = {key: list(map(itemgetter(key), documents)) for key in first}
+            return columns if NESTED.isdisjoint(map(type, chain(*columns.values()))) else {}
+    return {}
 
 
 def flatten(document: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdetect.formats.payloads import documents, line_protocol, shapes
+from streamdetect.formats.payloads import documents, line_protocol
 from streamdetect.formats.payloads.collector import Collector, Context
 from streamdetect.formats.payloads.columns import Alike, Places, picked, sizes
 from streamdetect.formats.payloads.roles import Roles, find_roles
@@ -16,6 +16,7 @@ from streamdetect.formats.rows import Rows
 from streamdetect.settings.input import InputSettings
 
 _REMEMBERED_FIELDS = 256
+_FEWEST_BYTES = 1_000  # less is read sooner one by one than by column
 
 Way = Callable[[Sequence[bytes]], Iterable[Alike]]
 
@@ -33,14 +34,17 @@ class PayloadReader:
 
     def read(self, messages: Sequence[Any], context: Context) -> Rows:
         collector, longest = Collector(self._settings, context), self._settings.max_message_bytes
-        lengths = sizes([message or b"" for message in messages] if not all(messages) else messages)
+        try:
+            lengths = sizes(messages)
+        except TypeError:  # a tombstone
+            lengths = sizes([message or b"" for message in messages])
         for place in np.flatnonzero((lengths == 0) | (lengths > longest)).tolist():
             if messages[place] != b"":
                 collector.reject([place], Unusable("tombstone" if messages[place] is None else "too_large"))
                 lengths[place] = -1
         unread = np.flatnonzero(lengths >= 0)
         # Each way takes the messages that it can, and the last takes any.
-        ways: list[Way] = [partial(shapes.tables, path=self._settings.records), line_protocol.tables]
+        ways: list[Way] = [partial(self._scanned, lines=False), partial(self._scanned, lines=True)]
         ways.append(lambda rest: self._one_by_one(range(len(rest)), map(_parsed, rest)))
         if self._avro:
             ways.insert(0, lambda rest: self._framed(rest, context, unread))
@@ -68,10 +72,20 @@ class PayloadReader:
         if any(context.headers or ()):
             ids = [context.part("$header.__value_schema_id", place) for place in places.tolist()]
         for rows, found in self._avro.read(messages, ids):
-            if columns := found if isinstance(found, dict) else shapes.of_documents(found, self._settings.records):
+            if columns := found if isinstance(found, dict) else documents.as_columns(found, self._settings.records):
                 yield Alike("", columns, rows, rows)
             else:
                 yield from self._one_by_one(rows.tolist(), found)
+
+    def _scanned(self, messages: Sequence[bytes], *, lines: bool) -> Iterable[Alike]:
+        """A format's scanner is compiled only once that format is met."""
+        ends = messages[0], messages[-1]
+        met = any(b"=" in each and each[:1].isalpha() if lines else each.startswith((b"{", b"[")) for each in ends)
+        if not met or len(messages) * max(map(len, ends)) < _FEWEST_BYTES:
+            return ()
+        from streamdetect.formats.payloads import skeletons
+
+        return skeletons.tables(messages, self._settings.records, lines=lines)
 
     def _one_by_one(self, places: Iterable[int], found: Iterable[Any]) -> Iterator[Alike]:
         # One flat list for each group: a tuple for each record would keep the garbage collector busy.
