@@ -5,7 +5,7 @@ import json
 import time
 import uuid
 from collections import defaultdict
-from itertools import chain
+from itertools import cycle
 
 import confluent_kafka
 import kafka
@@ -21,9 +21,9 @@ def _tune_gc():
     gc.set_threshold(200_000)
 
 
-def _trained(history):
+def _trained(history, sensors=None):
     models = defaultdict(GaussianScorer)
-    for sensor, value in zip(history["sensor"], history["value"], strict=True):
+    for sensor, value in zip(sensors or history["sensor"], history["value"], strict=False):
         models[sensor].learn_one(None, value)
     return models
 
@@ -58,9 +58,9 @@ def confluent_loop(address, topic, count, history):
 
 def payload_loop(address, topic, starts, count, payload, history):
     """CPU seconds to score `count` messages of another kind, from these offsets."""
-    models, read = defaultdict(GaussianScorer), PAYLOADS[payload].read
-    for sensor, value in chain.from_iterable(read(message) for _, message in history):
-        models[sensor].learn_one(None, value)
+    write, read = PAYLOADS[payload]
+    first_round = write(history[: history["sensor"].n_unique()])
+    models = _trained(history, cycle(sensor for _, message in first_round for sensor, _ in read(message)))
     consumer, producer = _confluent_consumer(address, topic), confluent_kafka.Producer({"bootstrap.servers": address})
     consumer.unsubscribe()
     consumer.assign([confluent_kafka.TopicPartition(topic, *start) for start in starts.items()])

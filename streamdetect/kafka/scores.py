@@ -4,8 +4,9 @@ Of a channel's readings in one interval the first goes out at once. The lowest a
 interval, or with the partition's next snapshot, so a replay from that snapshot holds the same ones back.
 """
 
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from operator import attrgetter
 
 import msgspec
 
@@ -13,49 +14,62 @@ from streamdetect.detector import Scores
 from streamdetect.detector.times import micros, moment
 from streamdetect.kafka.clients import Record
 
-FIELDS = ("sensor", "channel", "timestamp", "value", "expected", "low", "high", "probability", "in_incident")
-_TIME, _VALUE = FIELDS.index("timestamp"), FIELDS.index("value")
-Row = tuple[Any, ...]
+
+class _Score(msgspec.Struct, gc=False):
+    sensor: str
+    channel: str
+    timestamp: datetime
+    value: float
+    expected: float | None
+    low: float | None
+    high: float | None
+    probability: float | None
+    in_incident: bool
+
+
+FIELDS = _Score.__struct_fields__
 
 
 class _Interval(msgspec.Struct, gc=False):
     number: int
-    first: Row
-    lowest: Row
-    highest: Row
+    first: _Score
+    lowest: _Score
+    highest: _Score
 
-    def held(self) -> list[Row]:
-        extremes = (row for row in (self.lowest, self.highest) if row is not self.first)
-        return sorted(extremes, key=lambda row: row[_TIME])
+    def held(self) -> list[_Score]:
+        if self.lowest is self.highest:
+            return []
+        extremes = (score for score in (self.lowest, self.highest) if score is not self.first)
+        return sorted(extremes, key=attrgetter("timestamp"))
 
 
 class Thinner:
     def __init__(self, topic: str, interval: timedelta) -> None:
         self._topic, self._length = topic, micros(interval)
-        self._open: dict[Row, _Interval] = {}
+        self._open: dict[tuple[str, str], _Interval] = {}
 
     def add(self, scores: Scores) -> list[Record]:
-        table = scores.table()
-        rows = table.with_columns(table["timestamp"].dt.epoch("us")).select(FIELDS).drop_nulls("value").rows()
-        return list(map(self._record, self._thin(rows) if self._length else rows))
+        table = scores.table().select(FIELDS).drop_nulls("value")
+        times = table["timestamp"].dt.epoch("us").to_list()
+        moments = map({time: moment(time) for time in set(times)}.__getitem__, times)
+        found = map(_Score, *(moments if name == "timestamp" else table[name].to_list() for name in FIELDS))
+        return self._records(self._thin(found, times) if self._length else found)
 
     def flush(self) -> list[Record]:
         intervals, self._open = self._open, {}
-        return [self._record(row) for interval in intervals.values() for row in interval.held()]
+        return self._records(score for interval in intervals.values() for score in interval.held())
 
-    def _thin(self, rows: list[Row]) -> list[Row]:
-        kept = []
-        for row in rows:
-            interval, number = self._open.get(row[:_TIME]), row[_TIME] // self._length
+    def _thin(self, scores: Iterable[_Score], times: list[int]) -> Iterator[_Score]:
+        for score, time in zip(scores, times, strict=True):
+            interval, number = self._open.get(key := (score.sensor, score.channel)), time // self._length
             if interval is None or interval.number != number:
-                kept += [*interval.held(), row] if interval else [row]
-                self._open[row[:_TIME]] = _Interval(number, row, row, row)
-            elif row[_VALUE] < interval.lowest[_VALUE]:
-                interval.lowest = row
-            elif row[_VALUE] > interval.highest[_VALUE]:
-                interval.highest = row
-        return kept
+                yield from interval.held() if interval else ()
+                yield score
+                self._open[key] = _Interval(number, score, score, score)
+            elif score.value < interval.lowest.value:
+                interval.lowest = score
+            elif score.value > interval.highest.value:
+                interval.highest = score
 
-    def _record(self, row: Row) -> Record:
-        fields = dict(zip(FIELDS, row, strict=True), timestamp=moment(row[_TIME]))
-        return Record(self._topic, row[0].encode(), msgspec.json.encode(fields))
+    def _records(self, scores: Iterable[_Score]) -> list[Record]:
+        return [Record(self._topic, score.sensor.encode(), msgspec.json.encode(score)) for score in scores]

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.payloads import PAYLOADS
 from benchmarks.workload import fleet
-from streamdetect.formats.payloads import columns, reader, skeletons
+from streamdetect.formats.payloads import columns, reader, scanner, skeletons
 from tests.formats.reading import decode, plain, settings
 
 ROUNDS = int(os.environ.get("ROUNDS", 300))
@@ -36,7 +36,8 @@ ITEMS = [
 ]
 LINES = [b"air,site=W t=N,n=Ni U", b"W v=N", b"air,a=W,b=W t1=A,t2=Nu U\n", b"air t=N U\nW,z=W u=N,u=N U\nair t=N\n"]
 ODD = b"""true false null NaN -Infinity -0 -0.0 0 01 1. .5 1e5 1E-3 1e999 +1 t 1_0 9007199254740993 9223372036854775807
-    9223372036854775808 0.00000000000000000000001 "" "1.5" "1,500" "\\ud800" "a\\\\" "\xc3\xa9" "\xff" "12:00" [] {}""".split()
+    9223372036854775808 0.00000000000000000000001 "" "1.5" "1,500"
+    "\\ud800" "a\\\\" "\xc3\xa9" "\xff" "12:00" [] {}""".split()
 NOISE = [bytes([byte]) for byte in b'\0\1\2\t\n\r "\\,:={}[]#-.0ei\x80'] + [b""] * 5
 SETTINGS = [
     settings(),
@@ -144,9 +145,10 @@ def test_the_scanner_stays_within_its_arrays():
     ]
     dense += [b"=".join(letters + list(map(bytes.upper, letters))), b"[{}]", b"a"]
     for messages in [*([each] * count for each in dense for count in (1, 9)), *(batch(n, LINES)[0] for n in range(9))]:
-        for scan in (skeletons.scanner.scan_json, skeletons.scanner.scan_lines):
+        for run in (scanner.scan_json, scanner.scan_lines):
             with np.errstate(over="ignore"):
-                assert scan(skeletons.Scan.of(messages)) >= len(messages)
+                run(scan := scanner.Scan.of(messages))
+            assert scan.counts[scanner.MESSAGES] >= len(messages)
 
 
 def test_a_few_short_messages_need_no_compiler():

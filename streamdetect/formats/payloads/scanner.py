@@ -18,7 +18,7 @@ HOLE, ITEMS = 1, 2  # in a skeleton, the places of a value and of an array's obj
 WHOLE, REAL, STRING, OTHER = 1, 2, 4, 8
 # A record's message, the skeletons of its envelope and of itself, and the first cell before, in and after itself.
 MESSAGE, ENVELOPE, OWN, BEFORE, INSIDE, AFTER = range(6)
-CELLS, RECORDS = range(2)
+MESSAGES, CELLS, RECORDS, KEPT = range(4)  # the counts; the last is of the records before the message at hand
 
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _SPACE, _TAB, _NEWLINE, _EQUALS = b'"\\:, \t\n='
 _OBJECT, _OBJECT_END, _ARRAY, _ARRAY_END, _MINUS, _POINT, _ZERO, _I, _U = b"{}[]-.0iu"
@@ -45,8 +45,8 @@ class Texts(NamedTuple):
     @classmethod
     def of(cls, size: int) -> Self:
         starts = np.empty(size + 1, np.int64)
-        starts[0] = 0
-        return cls(_words(np.empty(2 * size, np.uint8)), starts, np.zeros(2 ** (size // 64).bit_length() + 1, np.int64))
+        starts[0], slots = 0, np.zeros(2 ** (size // 64).bit_length() + 1, np.int64)
+        return cls(_words(np.empty(2 * size, np.uint8)), starts, slots)
 
     def between(self, first: int, end: int) -> bytes:
         return self.words.base[self.starts[first] : self.starts[end]][:-1].tobytes()  # type: ignore[index]
@@ -66,36 +66,22 @@ class Scan(NamedTuple):
     @classmethod
     def of(cls, messages: Sequence[bytes]) -> Self:
         size = len(text := b"\0".join([*messages, bytes(_SPARE)]))
-        return cls(
-            np.frombuffer(text, np.uint8),
-            _words(text),
-            _words(np.empty(size, np.uint8)),
-            Texts.of(size),
-            Texts.of(size),
-            np.empty(size, np.uint8),
-            np.empty(size, np.int64),
-            np.empty((size // 8, 6), np.int64),
-            np.zeros(2, np.int64),
-        )
+        texts = np.frombuffer(text, np.uint8), _words(text), _words(np.empty(size, np.uint8))
+        found = np.empty(size, np.uint8), np.empty(size, np.int64), np.empty((size // 8, 6), np.int64)
+        return cls(*texts, Texts.of(size), Texts.of(size), *found, np.zeros(4, np.int64))
 
 
-def scan_json(scan: Scan) -> int:
-    """Returns how many messages it met."""
-    at = message = 0
+def scan_json(scan: Scan) -> None:
+    at = 0
     while at < len(scan.text) - _SPARE:
-        first = scan.counts[RECORDS]
-        at, message = _conclude(scan, message, first, *_document(scan, at)), message + 1
-    return message
+        at = _conclude(scan, *_document(scan, at))
 
 
-def scan_lines(scan: Scan) -> int:
-    at = message = 0
+def scan_lines(scan: Scan) -> None:
+    at = 0
     while at < len(scan.text) - _SPARE:
-        first, (at, taken) = scan.counts[RECORDS], _line(scan, at)
-        while taken and _byte(scan, at):
-            at, taken = _line(scan, at)
-        at, message = _conclude(scan, message, first, at, taken), message + 1
-    return message
+        at, taken = _line(scan, at)
+        at = at if taken and _byte(scan, at) else _conclude(scan, at, taken)
 
 
 def gather(kinds: Bytes, cells: Ints, places: Ints, column: Ints, used: Ints, seen: Ints) -> tuple[int, int]:
@@ -115,12 +101,10 @@ def gather(kinds: Bytes, cells: Ints, places: Ints, column: Ints, used: Ints, se
 
 
 @kernel
-def _conclude(scan: Scan, message: int, first: int, at: int, taken: bool) -> int:
+def _conclude(scan: Scan, at: int, taken: bool) -> int:
     """A message is taken whole or not at all. Returns where the next begins."""
-    if not taken:
-        scan.counts[RECORDS] = first
-    for record in range(first, scan.counts[RECORDS]):
-        scan.records[record, MESSAGE] = message
+    count = scan.counts[RECORDS if taken else KEPT]
+    scan.counts[RECORDS], scan.counts[KEPT], scan.counts[MESSAGES] = count, count, scan.counts[MESSAGES] + 1
     while _byte(scan, at):
         at += 1
     return at + 1
@@ -131,8 +115,7 @@ def _document(scan: Scan, at: int) -> tuple[int, bool]:
     """If it has arrays of objects, those of the first are its records, and the rest is their envelope."""
     if _byte(scan, at) != _OBJECT and _byte(scan, at) != _ARRAY:
         return at, False
-    first, before = scan.counts[RECORDS], scan.counts[CELLS]
-    copied, inside = at, before
+    copied, before, inside = at, scan.counts[CELLS], scan.counts[CELLS]
     size = head = depth = item_depth = previous = 0
     while _byte(scan, at) >= _TAB:
         byte, end = _byte(scan, at), at + 1
@@ -169,7 +152,7 @@ def _document(scan: Scan, at: int) -> tuple[int, bool]:
     if _byte(scan, at) or not head:
         return at, not _byte(scan, at) and _add_record(scan, 0, size, before)
     envelope = _code(scan.skeletons, scan.draft, 0, size)
-    for record in range(first, scan.counts[RECORDS]):
+    for record in range(scan.counts[KEPT], scan.counts[RECORDS]):
         scan.records[record, ENVELOPE], scan.records[record, BEFORE] = envelope, before
         scan.records[record, AFTER] = inside
     return at, item_depth == -len(scan.text)
@@ -177,7 +160,7 @@ def _document(scan: Scan, at: int) -> tuple[int, bool]:
 
 @kernel
 def _line(scan: Scan, at: int) -> tuple[int, bool]:
-    """A line of line protocol, in ASCII, with no quote or escape. Its values are the name, and what follows a `=`."""
+    """In ASCII, with no quote, escape or exponent. Its values are the name, the time and what follows a `=`."""
     if not _LETTER[_byte(scan, at)]:  # so it is neither JSON nor a comment
         return at, False
     inside, copied, size, spaces, is_value = scan.counts[CELLS], at, 0, 0, True
@@ -185,11 +168,7 @@ def _line(scan: Scan, at: int) -> tuple[int, bool]:
         end = at
         if is_value and spaces:
             end, kind, cell = _number(scan, at, spaces == 1)
-            if kind == OTHER:
-                if spaces > 1 or not _is_real(scan, at, end):
-                    return at, False
-                cell = _code(scan.tokens, scan.words, at, end)
-            elif spaces > 1 and kind == REAL:
+            if kind != (REAL if spaces == 1 else WHOLE):
                 return at, False
             size, copied = _add_cell(scan, _copy(scan, size, copied, at), kind, cell), end
         else:
@@ -263,15 +242,6 @@ def _digits(scan: Scan, at: int, number: int) -> tuple[int, int]:
 
 
 @kernel
-def _is_real(scan: Scan, at: int, end: int) -> bool:
-    """Whether it is like `1e-9` or `0.5e9`, which JSON too takes for a float if it takes it at all."""
-    has_exponent = False
-    for place in range(at, end):
-        has_exponent |= _byte(scan, place) | _SPACE == ord("e")
-    return has_exponent and bool(_DIGIT[_byte(scan, end - 1)])
-
-
-@kernel
 def _quotient(dividend: int, divisor: int) -> float:
     """Rounded once, as `float` does it: by long division where the dividend is too long for a float."""
     if dividend < 2**53:
@@ -306,7 +276,7 @@ def _add_record(scan: Scan, first: int, end: int, inside: int) -> bool:
         return False
     own = _code(scan.skeletons, scan.draft, first, end)
     scan.records[record, ENVELOPE], scan.records[record, OWN], scan.records[record, INSIDE] = own, own, inside
-    scan.counts[RECORDS] += 1
+    scan.records[record, MESSAGE], scan.counts[RECORDS] = scan.counts[MESSAGES], record + 1
     return True
 
 

@@ -31,8 +31,9 @@ class _Form(NamedTuple):
 
 def tables(messages: Sequence[bytes], path: str | None, *, lines: bool) -> Iterator[Alike]:
     """What the general path would give, for the messages that the scanner takes."""
-    run = _scanner(lines)
-    if run(scan := Scan.of(messages)) != len(messages):  # it took a zero byte for the end of a message
+    run, gather = compile_scanner(lines=lines)
+    run(scan := Scan.of(messages))
+    if scan.counts[scanner.MESSAGES] != len(messages):  # it took a zero byte for the end of a message
         run(scan := Scan.of([b"" if b"\0" in each else each for each in messages]))
     try:
         tokens = parse_json(b"[%b]" % scan.tokens.between(0, scan.tokens.slots[-1]))
@@ -51,20 +52,17 @@ def tables(messages: Sequence[bytes], path: str | None, *, lines: bool) -> Itera
     for form, rows in formed:
         if len(rows := rows if whole else rows[taken[found[MESSAGE][rows]]]):
             columns = {
-                name: _column(scan, tokens, found[hole[0]][rows] + hole[1]) if hole else [None] * len(rows)
+                name: _column(gather, scan, tokens, found[hole[0]][rows] + hole[1]) if hole else [None] * len(rows)
                 for name, hole in form.holes.items()
             }
             yield Alike(form.prefix, columns, found[MESSAGE][rows], rows)
 
 
 @cache
-def _scanner(lines: bool) -> Callable[[Scan], int]:
-    return compile_for(scanner.scan_lines if lines else scanner.scan_json, Scan.of([]))
-
-
-@cache
-def _gatherer() -> Callable[..., tuple[int, int]]:
-    return compile_for(scanner.gather, np.zeros(2, np.uint8), *np.zeros((5, 2), np.int64))
+def compile_scanner(*, lines: bool) -> tuple[Callable[[Scan], None], Callable[..., tuple[int, int]]]:
+    """Compile a format's scanner and `gather`, or load them from the cache. The first use does this."""
+    run = compile_for(scanner.scan_lines if lines else scanner.scan_json, Scan.of([]))
+    return run, compile_for(scanner.gather, np.zeros(2, np.uint8), *np.zeros((5, 2), np.int64))
 
 
 def _shares_too_much(messages: Sequence[bytes], owners: Places, fields: int) -> bool:
@@ -96,9 +94,9 @@ def _form(envelope: bytes, own: bytes, path: str | None, lines: bool) -> _Form |
     return None
 
 
-def _column(scan: Scan, tokens: list[Any], places: Places) -> Column:
+def _column(gather: Callable[..., tuple[int, int]], scan: Scan, tokens: list[Any], places: Places) -> Column:
     cells, used, seen = np.empty_like(places), np.empty_like(places), np.empty(len(tokens), np.int64)
-    met, distinct = _gatherer()(scan.kinds, scan.cells, places, cells, used, seen)
+    met, distinct = gather(scan.kinds, scan.cells, places, cells, used, seen)
     if met == scanner.STRING:
         return Coded(list(map(tokens.__getitem__, used[:distinct].tolist())), cells)
     if met in (scanner.WHOLE, scanner.REAL):
