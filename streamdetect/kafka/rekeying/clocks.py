@@ -47,4 +47,5 @@ def _errors(time: Times, partition: NDArray[np.int32], offset: Times) -> Times:
     first, message = np.flatnonzero(begins), begins.cumsum() - 1
     before = medians(np.append([EARLIEST] * (RECENT - 1), np.minimum.reduceat(time, first)))
     after = medians(np.append(np.maximum.reduceat(time, first), [LATEST] * (RECENT - 1)))
-    return time - time.clip(before[message], after[message])
+    errors: Times = time - time.clip(before[message], after[message])
+    return errors
