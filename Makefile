@@ -16,7 +16,7 @@ install: $(READY)
 # Once, or else every process of the tests would do it.
 compile: $(READY)
 	$(BIN)/python -m compileall -q streamdetect
-	$(BIN)/python -c 'from streamdetect.detector import compile_core, elsewhere; compile_core(); elsewhere.compile_soonest_silence()'
+	$(BIN)/python -c 'from streamdetect.kafka.worker import compile_all; compile_all()'
 
 # Kafka's tests mostly wait, so four processes suit two cores. OpenBLAS's threads would only spin, at each start.
 test: compile

@@ -15,7 +15,7 @@ ENV PATH=/opt/streamdetect/bin:$PATH \
     STREAMDETECT_OPERATIONS__HOST=0.0.0.0 \
     STREAMDETECT_OPERATIONS__PORT=9464
 # On a CPU like the builder's this spares each new container the compilation.
-RUN python -c "from streamdetect.detector import compile_core; compile_core()"
+RUN python -c "from streamdetect.kafka.worker import compile_all; compile_all()"
 EXPOSE 9464
 HEALTHCHECK CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/live', timeout=5)"]
 ENTRYPOINT ["streamdetect"]

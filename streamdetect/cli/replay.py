@@ -85,9 +85,11 @@ def command(
 
     closing, printer, page = Summary(recording, detector, continued=saved is not None), AlertPrinter(), None
     if report:
+        from streamdetect.detector import Outcome
         from streamdetect.report import Report
 
         page = Report(settings)
+        page.add(Outcome(detector.open_alerts() if saved else []))
     try:
         # No output takes the place of an older file until all of them are complete.
         with (

@@ -36,7 +36,7 @@ def sentence(
         return f"{first.name} is back to normal after {lasted}"
     if reason:
         return f"{first.name} has been different for {lasted}, which is now taken as normal"
-    value, usual, low, high = _figures(first.value, first.expected, first.low, first.high)
+    value, usual, low, high = _figures(first.value, _usual(first), first.low, first.high)
     value += f" {first.unit}" if first.unit else ""
     if event.absent:
         return f"{first.name} has had no value for {span(int(event.seen))}, although the sensor still reports"
@@ -123,6 +123,14 @@ def span(length: int) -> str:
         if length >= 2 * size:
             return f"{round(length / size)} {unit}s"
     return "a second" if length == SECOND else f"{length / SECOND:.2g} seconds"
+
+
+def _usual(evidence: Evidence) -> float | None:
+    """A level that all but touches its band's lower end is that end, or it would take many digits to tell them apart."""
+    expected, low, high = evidence.expected, evidence.low, evidence.high
+    if expected is None or low is None or high is None:
+        return expected
+    return low if abs(expected - low) < 1e-3 * abs(high - low) else expected
 
 
 def _figures(*numbers: float | None) -> list[str]:

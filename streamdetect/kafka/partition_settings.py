@@ -11,7 +11,7 @@ _HEADROOM, _SPARE_SENSORS = 1.25, 50  # hashing is uneven, the more so for few s
 
 
 def for_one_partition(settings: Settings, partitions: int) -> Settings:
-    """The settings with one partition's share of the limits. A worker runs for good, so idle sensors expire."""
+    """The settings with one partition's share of the limits. A worker runs for ever, so idle sensors expire."""
     limits = settings.limits
 
     def share(total: int, spare: int) -> int:

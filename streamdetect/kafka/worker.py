@@ -13,6 +13,7 @@ from threading import Event
 from streamdetect.detector import compile_core
 from streamdetect.detector.elsewhere import compile_soonest_silence
 from streamdetect.formats.messages import MessageDecoder
+from streamdetect.formats.payloads.skeletons import compile_scanner
 from streamdetect.kafka.brokers import check_brokers
 from streamdetect.kafka.clients import Disconnected
 from streamdetect.kafka.monitor import Monitor
@@ -38,6 +39,14 @@ def watch_config(path: Path | None, overrides: list[str]) -> ConfigWatch:
     return ConfigWatch(path, overrides, fixed=["kafka"], check=MessageDecoder)
 
 
+def compile_all() -> None:
+    """All the machine code that a worker can need."""
+    compile_core()
+    compile_soonest_silence()
+    for lines in (False, True):
+        compile_scanner(lines=lines)
+
+
 class Worker:
     def __init__(self, config: ConfigWatch, *, accept_gap: bool = False, until_end: bool = False) -> None:
         self._config = config
@@ -59,8 +68,7 @@ class Worker:
             with serving(self._monitor.health, settings.operations):
                 text = "reading %r as group %r with %s; alerts go to %r"
                 log.info(text, topics.input, settings.kafka.group_id, topics.client.name, topics.alerts)
-                compile_core()  # before joining: it can take longer than the group waits
-                compile_soonest_silence()
+                compile_all()  # before joining: it can take longer than the group waits
                 # A poll makes thousands of short-lived objects, and each collection would walk all the others.
                 gc.freeze()
                 gc.set_threshold(200_000)

@@ -2,10 +2,13 @@
 
 import logging
 import os
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from streamdetect.service.health import Health
 
@@ -30,11 +33,18 @@ def start_watchdog(health: Health) -> None:
     threading.Thread(target=_watch, args=[health], name="watchdog", daemon=True).start()
 
 
+def _main_thread() -> str:
+    stack = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
+    return "waiting in " + ", from ".join(f"{each.name} ({Path(each.filename).name})" for each in stack[:-5:-1])
+
+
 def _watch(health: Health) -> None:
     checks: dict[tuple[object, str], int] = {}
     while STALLED_CHECKS not in checks.values():
         time.sleep(CHECK_SECONDS)
-        places = [(where, where()) for where in _watched.copy()]
+        places: list[tuple[object, str]] = [(where, where()) for where in _watched.copy()]
+        if not health.alive:  # a wait inside a Kafka client, which no signal or timeout of ours can end
+            places.append((health, _main_thread()))
         checks = {place: checks.get(place, 0) + 1 for place in places}
     _, stalled = max(checks, key=checks.__getitem__)
     health.failed = True

@@ -116,6 +116,15 @@ def test_no_band_goes_below_zero_for_a_channel_that_never_has(rng, step):
     assert outcome.scores.table()["low"].min() >= 0
 
 
+def test_a_value_is_outside_its_band_when_its_context_finds_it_abnormal(rng):
+    t = clock(30, 600)
+    values = 50 * between_hours(t, 8, 18) + rng.exponential(2, len(t)) + t / DAY / 5
+    scores = detector(epsilon=1e-2, features=["value"]).process(batch(s=(t, {"x": values})), scores="views").scores
+    table = scores.by_channel().drop_nulls("p_context")
+    abnormal = table.filter((table["p_context"] < 1e-2) & (table["p_context"] == table["probability"]))
+    assert len(abnormal) > 3 and not abnormal["value"].is_between(abnormal["low"], abnormal["high"]).any()
+
+
 @pytest.mark.parametrize(("constant", "then"), [(0, 1), (0, 0.001), (7, 8), (230, 260)])
 def test_one_step_after_a_constant_is_not_critical_and_its_message_is_plain(constant, then):
     t = clock(2, MINUTE)

@@ -137,11 +137,17 @@ def test_only_the_sensor_that_spends_the_budget_is_quietened(tuned):
 
 
 def test_real_faults_over_the_budget_are_named_and_deafen_nobody(tuned):
-    spikes = {2_000 + 400 * n: 10.0 ** (3 + 3 * n) for n in range(5)}
+    spikes = {2_000 + 400 * n + k: 10.0 ** (3 + 3 * n) + k for n in range(5) for k in range(6)}
     text = tuned(pl.concat([noise(6_000, spikes=spikes), noise(6_000, "calm", 1)]), "--budget", "1/day")
     assert tomllib.loads(text) == {}
     assert all(part in text for part in ("end of its range", "'pump'", "the budget is 1/day"))
     assert "month" not in text
+
+
+def test_brief_spikes_over_the_budget_get_a_least_duration(tuned):
+    spikes = {2_000 + 400 * n: 10.0 ** (3 + 3 * n) for n in range(5)}
+    text = tuned(pl.concat([noise(6_000, spikes=spikes), noise(6_000, "calm", 1)]), "--budget", "1/day")
+    assert tomllib.loads(text) == {"sensors": {"pump": {"min_duration": "60s"}}}
 
 
 @pytest.mark.parametrize("labelled", [True, False])

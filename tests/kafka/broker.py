@@ -3,6 +3,7 @@
 `python -m tests.kafka.broker` runs it on 127.0.0.1:9092 until it is interrupted. `TEST_BROKER=java` rules Docker out.
 """
 
+import argparse
 import fcntl
 import os
 import shlex
@@ -302,6 +303,7 @@ def _fetch(jars):
 
 
 def main():
+    argparse.ArgumentParser(description="Runs a Kafka broker on 127.0.0.1:9092, until Ctrl-C.").parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         socket.create_server(("127.0.0.1", 9092)).close()

@@ -3,11 +3,12 @@
 import socket
 import threading
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
 from streamdetect import StreamdetectError, load_settings
-from streamdetect.kafka.clients import Aborted, Disconnected, Offset, Record, choose_client
+from streamdetect.kafka.clients import Aborted, Disconnected, Offset, Record, choose_client, confluent
 from streamdetect.kafka.rekeying.placement import PARTITIONERS
 from streamdetect.kafka.topics import read_span
 from streamdetect.settings.kafka import KafkaSettings
@@ -25,6 +26,14 @@ def opened():
 def impatient(monkeypatch):
     for adapter in ("confluent", "kafka_python"):
         monkeypatch.setattr(f"streamdetect.kafka.clients.{adapter}.REQUEST_SECONDS", 2)
+
+
+def test_a_consumer_that_will_not_close_is_left_behind(monkeypatch, caplog):
+    release = threading.Event()
+    monkeypatch.setattr(confluent, "_CLOSING_SECONDS", 0.05)
+    confluent.Reader(SimpleNamespace(close=release.wait), "topic").close()
+    release.set()
+    assert "left behind" in caplog.text
 
 
 def client_of(deployment):

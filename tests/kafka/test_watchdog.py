@@ -58,3 +58,17 @@ def test_a_second_signal_ends_a_process_within_compiled_code(prefix):
             assert process.wait(10) == 128 + signal.SIGINT
         finally:
             process.kill()
+
+
+def test_a_main_loop_that_waits_for_ever_says_where_and_ends_the_process():
+    script = """
+import threading
+from streamdetect.service import health, watchdog
+watchdog.CHECK_SECONDS = 0.01
+watchdog.start_watchdog(health.Health(0.1))
+def close_the_client():
+    threading.Event().wait()
+close_the_client()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "no progress" in done.stderr and "close_the_client" in done.stderr

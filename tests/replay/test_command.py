@@ -1,6 +1,8 @@
 """`streamdetect replay`, run as users run it."""
 
+import base64
 import csv
+import gzip
 import json
 import os
 import pty
@@ -122,6 +124,15 @@ def test_a_continued_run_equals_an_unbroken_one(run, tmp_path):
     assert "The saved state holds" in first.stderr
     second = run("2.csv", "--load-state", "state")
     assert first.stdout + second.stdout == run("a.csv", "--set", "defaults.lateness=10m").stdout != ""
+
+
+def test_a_continued_report_shows_the_incidents_that_are_still_open(run, tmp_path):
+    table().head(SPIKE + 2).write_csv(tmp_path / "1.csv")
+    table().slice(SPIKE + 2, 2).write_csv(tmp_path / "2.csv")
+    [opened] = map(json.loads, run("1.csv", "--save-state", "state").stdout.splitlines())
+    assert not run("2.csv", "--load-state", "state", "--report", "r.html").stdout
+    packed = re.search(r'id="overview"[^>]*>([^<]+)', (tmp_path / "r.html").read_text("utf-8"))[1]
+    assert opened["incident"].encode() in gzip.decompress(base64.b64decode(packed))
 
 
 @pytest.mark.parametrize(

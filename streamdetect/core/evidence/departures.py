@@ -103,6 +103,9 @@ def set_band(model: Model, score: ChannelScore, channel_config: ChannelConfig, l
                 view, narrowest = each, width
     usual, exponent = model.origin + seen_and_usual(model, score, view)[1], channel_config.exponent
     below, above = _reach(model, score, view, -1.0, limit), _reach(model, score, view, 1.0, limit)
+    if view == CONTEXT:  # its distances are from the residual's own mean
+        lean = model.gaussians.centre[CONTEXT] * score.spread
+        below, above = max(below - lean, 0.0), max(above + lean, 0.0)
     score.expected = restore(usual, exponent)
     least = max(channel_config.min_deviation, channel_config.min_fraction * abs(score.expected))
     score.low = min(restore(usual - below, exponent), score.expected - least)

@@ -1,14 +1,15 @@
-"""Without labels: epsilon by a budget of incidents. A few loud sensors must not make all the others deaf."""
+"""Without labels: settings by a budget of incidents. A few loud sensors must not make all the others deaf."""
 
 import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdetect.core.units import SECOND
 from streamdetect.detector import Detector
 from streamdetect.errors import ConfigError
 from streamdetect.evaluation.dataset import Dataset, Mask
@@ -22,6 +23,7 @@ DAYS = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 30.0, "year": 365.0}
 LOOSER = [float(f"{lead}e-{power}") for power in range(3, 13) for lead in (3, 1)][1:]
 # Real faults spend a budget too. The range ends before they would go unheard.
 STRICTER = [float(f"1e-{power}") for power in range(4, 13)]
+LONGER = (1, 2)  # readings after the first; for brief spikes, which can be too high for any epsilon
 FEWEST_OF_A_LOUD_SENSOR = 4  # incidents: fewer may be one bad week
 WORTH_IT = 0.8  # a step that leaves a sensor over the budget must leave at most this share of its incidents
 HARDLY_USED = 0.1  # a budget of which no more is used asks for a keener detector
@@ -85,41 +87,53 @@ def within_budget(parts: Parts, settings: Settings, budget: Budget, tell: Callab
 def _quietened(
     parts: Parts, settings: Settings, budget: Budget, before: Counts, loud: Mask, tell: Callable[[str], None]
 ) -> Choice:
-    """Each loud sensor gets the loosest epsilon that keeps it to the budget, or else that does most towards it."""
+    """Each loud sensor gets the mildest steps that keep it to the budget, or else that do most towards it."""
     past, periods = parts.past, budget.periods(parts.past, parts.validation)
-    paths = {place: ("sensors", past.names[place], "epsilon") for place in np.flatnonzero(loud).tolist()}
-    start = {place: settings.for_sensor(past.names[place]).epsilon for place in paths}
-    chosen, counts, over, allowed = dict[int, float](), before.copy(), loud.copy(), budget.incidents * periods
-    for epsilon in STRICTER:
-        if not (tried := [place for place in np.flatnonzero(over).tolist() if epsilon < start[place]]):
+    chosen = dict[int, dict[str, Any]]()
+    counts, over, allowed = before.copy(), loud.copy(), budget.incidents * periods
+
+    def changes(place: int, steps: dict[str, Any], reason: str = "") -> list[Change]:
+        return [Change(("sensors", past.names[place], name), value, reason) for name, value in steps.items()]
+
+    for setting, size in [*(("epsilon", each) for each in STRICTER), *(("min_duration", each) for each in LONGER)]:
+        steps = {place: _step(past, place, settings, setting, size) for place in np.flatnonzero(over).tolist()}
+        if not (tried := {place: chosen.get(place, {}) | {setting: step} for place, step in steps.items() if step}):
             continue
-        tell(f"Trying epsilon = {epsilon:g} on {len(tried):,} sensors")
-        trial = changed(settings, [Change(paths[place], epsilon) for place in tried])
-        rows = past.with_peers(np.isin(past.sensor, tried), settings)
+        tell(f"Trying {setting} on {len(tried):,} sensors")
+        trial = changed(settings, [change for each in tried.items() for change in changes(*each)])
+        rows = past.with_peers(np.isin(past.sensor, list(tried)), settings)
         some = past.only(rows)
         found = dict(zip(some.names, incidents(some, parts.validation[rows], trial).tolist(), strict=True))
-        for place in tried:
+        for place, taken in tried.items():
             if (count := found[past.names[place]]) <= max(WORTH_IT * counts[place], allowed[place]):
-                chosen[place], counts[place] = epsilon, count
+                chosen[place], counts[place] = taken, count
         over &= counts > allowed
-    changes = [
-        Change(
-            paths[place], epsilon, f"{counts[place]:,} incidents on the validation part, down from {before[place]:,}"
-        )
-        for place, epsilon in sorted(chosen.items())
-    ]
+    reasons = {
+        at: f"{counts[at]:,} incidents on the validation part, down from {before[at]:,}" for at in sorted(chosen)
+    }
     findings = [
-        f"{loud.sum():,} of {len(loud):,} sensors went over it, "
+        f"Over it: {loud.sum():,} of the {len(loud):,} sensors, "
         f"with {before[loud].sum():,} of the {before.sum():,} incidents.",
-        f"epsilon: lowered for {len(changes):,} of those, which leaves {budget.rate(counts.sum(), periods.sum())}.",
+        f"Quietened: {len(chosen):,} of those, which leaves {budget.rate(counts.sum(), periods.sum())}.",
     ]
     if over.any():
         findings += [
-            f"The search stopped at the end of its range, epsilon = {STRICTER[-1]:g}. Still over the budget:",
+            f"The search stopped at the end of its range, epsilon = {STRICTER[-1]:g} and a min_duration of "
+            f"{LONGER[-1]} readings. Still over the budget:",
             f"{listed([past.names[place] for place in np.flatnonzero(over)])}.",
             "What remains is far from normal, and may be real faults: look at it in a report.",
         ]
-    return Choice(changes, findings)
+    return Choice([change for at, reason in reasons.items() for change in changes(at, chosen[at], reason)], findings)
+
+
+def _step(past: Dataset, place: int, settings: Settings, setting: str, size: float) -> float | str | None:
+    """The sensor's value for this step; None if it is that strict already."""
+    rules = settings.for_sensor(past.names[place])
+    if setting == "epsilon":
+        return size if size < rules.epsilon else None
+    spacing = np.median(np.diff(past.time[past.first[place] : past.first[place + 1]]))
+    seconds = math.ceil(size * spacing / SECOND)
+    return f"{seconds}s" if seconds > rules.min_duration.total_seconds() else None
 
 
 def _loosened(parts: Parts, settings: Settings, budget: Budget, tell: Callable[[str], None]) -> Choice:

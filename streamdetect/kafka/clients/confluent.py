@@ -2,8 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import wait
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -14,6 +16,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, Resou
 from confluent_kafka.cimpl import NewTopic
 
 from streamdetect.errors import ConfigError, StreamdetectError
+from streamdetect.formats.ahead import in_background
 from streamdetect.kafka.clients import interface
 from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause
 from streamdetect.kafka.clients.interface import (
@@ -27,7 +30,7 @@ from streamdetect.kafka.clients.interface import (
     Record,
 )
 
-_LINGER_SECONDS, _BACKOFF_SECONDS = 0.005, 0.1
+_LINGER_SECONDS, _BACKOFF_SECONDS, _CLOSING_SECONDS = 0.005, 0.1, 10.0
 # librdkafka's own codes, which the protocol has no flags for: those of an outage, and those that a new session mends.
 _PASSING = {
     getattr(KafkaError, f"_{name}")
@@ -64,6 +67,12 @@ def _translated(topic: str | None = None) -> Iterator[None]:
         yield
     except KafkaException as failure:
         raise _translate(failure.args[0], topic) from None
+
+
+def _let_go(close: Callable[[], None]) -> None:
+    """librdkafka can wait for ever to close a client whose coordinator has died. Fencing makes it safe to go on."""
+    if not wait([in_background(close)], _CLOSING_SECONDS).done:
+        logging.getLogger("streamdetect").warning("a connection to Kafka would not close, and was left behind")
 
 
 class ConfluentClient(interface.Client):
@@ -177,7 +186,7 @@ class Admin(interface.Admin):
         return any(each.group_id == group and each.state.name not in ("EMPTY", "DEAD") for each in found)
 
     def close(self) -> None:
-        del self._admin
+        _let_go(partial(delattr, self, "_admin"))
 
 
 class Reader(interface.Reader):
@@ -229,7 +238,7 @@ class Reader(interface.Reader):
         return Offset(found.offset, metadata) if found.offset >= 0 else None
 
     def close(self) -> None:
-        self._consumer.close()
+        _let_go(self._consumer.close)
 
 
 def _columns(run: list[Message]) -> Messages:
@@ -267,7 +276,7 @@ class Member(interface.Member):
         return self._consumer.consumer_group_metadata(), self._consumer.memberid()
 
     def close(self) -> None:
-        self._consumer.close()
+        _let_go(self._consumer.close)
 
 
 class Writer(interface.Writer):
@@ -327,4 +336,4 @@ class Writer(interface.Writer):
 
     def close(self) -> None:
         self._producer.purge()
-        del self._producer
+        _let_go(partial(delattr, self, "_producer"))

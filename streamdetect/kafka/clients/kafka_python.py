@@ -67,7 +67,7 @@ def _translated(topic: str | None = None) -> Iterator[None]:
 
 
 def _with_timeout(call: Callable[[], T], seconds: float = REQUEST_SECONDS, topic: str | None = None) -> T:
-    """Several of the client's calls have no timeout and can hang for good, so they run on a thread that can be left."""
+    """Several of the client's calls have no timeout and can hang for ever, so they run on a thread that can be left."""
     try:
         with _translated(topic):
             return in_background(call).result(seconds)
@@ -307,7 +307,7 @@ class Member(interface.Member, kafka.ConsumerRebalanceListener):  # type: ignore
         deadline = time.monotonic() + REQUEST_SECONDS / 4
         self._consumer.poll(1)
         while not (stable := self._membership()[0] is not None) and not self._lost and time.monotonic() < deadline:
-            # It also forgets a join that new metadata began, if the poll ends first, and would then wait for good.
+            # It also forgets a join that new metadata began, if the poll ends first, and would then wait for ever.
             self._consumer._coordinator.request_rejoin()
             self._consumer.poll(100)
         self.joined |= stable
@@ -361,7 +361,7 @@ class Writer(interface.Writer):
         _with_timeout(transact, self._timeout)
 
     def close(self) -> None:
-        # Closing flushes first, and a flush that times out would leave the client's thread running for good.
+        # Closing flushes first, and a flush that times out would leave the client's thread running for ever.
         def close() -> None:
             try:
                 self._producer.close(0)  # even if it fails, the client no longer tries the same at exit
