@@ -1,4 +1,4 @@
-# Each target does its own set-up, in .venv. PYTHON must be 3.11 or later.
+# Each target does its own set-up, in .venv. PYTHON must be 3.14 or later.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed

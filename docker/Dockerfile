@@ -1,11 +1,11 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t streamdetect .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY streamdetect streamdetect
 RUN python -m venv /opt/streamdetect && /opt/streamdetect/bin/pip install --no-cache-dir '.[fast]'
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/streamdetect /opt/streamdetect
 RUN useradd --uid 10001 --create-home streamdetect
 USER 10001

@@ -58,5 +58,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
     @classmethod
-    def from_json(cls, text: bytes | str) -> "Alert":
+    def from_json(cls, text: bytes | str) -> Alert:
         return msgspec.json.decode(text, type=cls)

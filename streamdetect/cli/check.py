@@ -53,7 +53,7 @@ def command(
         typer.echo(plain(f"{text:{width}}  # {source}") if source else f"\n{plain(text)}")
 
 
-def _section_lines(settings: "Settings", variables: dict[str, Any]) -> Iterator[Line]:
+def _section_lines(settings: Settings, variables: dict[str, Any]) -> Iterator[Line]:
     """What is set, by the file or the environment."""
     from streamdetect.settings.explaining import dotted, sections
 
@@ -67,7 +67,7 @@ def _section_lines(settings: "Settings", variables: dict[str, Any]) -> Iterator[
             yield line, "environment" if key in (given if len(path) == 1 else given.get(path[1], {})) else "file"
 
 
-def _sensor_lines(settings: "Settings", sensor: str, channel: str | None, variables: dict[str, Any]) -> Iterator[Line]:
+def _sensor_lines(settings: Settings, sensor: str, channel: str | None, variables: dict[str, Any]) -> Iterator[Line]:
     """Every setting of the sensor, then what differs for each channel that has a table."""
     from streamdetect.settings.explaining import dotted
 
@@ -85,7 +85,7 @@ def _sensor_lines(settings: "Settings", sensor: str, channel: str | None, variab
                 yield line, source + (" in the environment" if key in overridden.get(sources.get(key, ()), ()) else "")
 
 
-def _as_lines(table: "Section", *, exclude_unset: bool = False) -> dict[str, str]:
+def _as_lines(table: Section, *, exclude_unset: bool = False) -> dict[str, str]:
     from streamdetect.settings.explaining import as_toml
 
     values = table.model_dump(mode="json", exclude_unset=exclude_unset)  # secrets are dumped as stars

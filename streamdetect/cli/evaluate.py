@@ -100,8 +100,8 @@ def command(
 
 
 def load(
-    files: list[Path], settings: "Settings", sensor: str | None, windows: Path | None, column: str | None
-) -> tuple["Dataset", "Labels | None", "Recording"]:
+    files: list[Path], settings: Settings, sensor: str | None, windows: Path | None, column: str | None
+) -> tuple[Dataset, Labels | None, Recording]:
     """The readings, any labels, and their files. Says what was chosen and what was left out."""
     from streamdetect.evaluation.dataset import Dataset
     from streamdetect.evaluation.labels import from_column, from_windows

@@ -136,7 +136,7 @@ def command(
 
 def _settings_and_state(
     config: Path | None, overrides: list[str], state: Path | None
-) -> tuple["Settings", "Detector | None"]:
+) -> tuple[Settings, Detector | None]:
     """Without a configuration, a saved state goes on with the settings that it was saved with."""
     from streamdetect.settings import load_settings
 
@@ -153,8 +153,8 @@ def _settings_and_state(
 
 
 def _watching(
-    file: Path, settings: "Settings", saved: "Detector | None", sensor: str | None, console: bool, state: Path | None
-) -> tuple["Detector", "Arrivals", "Watch"]:
+    file: Path, settings: Settings, saved: Detector | None, sensor: str | None, console: bool, state: Path | None
+) -> tuple[Detector, Arrivals, Watch]:
     from streamdetect.detector import Detector
     from streamdetect.formats.arrivals import Arrivals
     from streamdetect.formats.tail import grows
@@ -170,8 +170,8 @@ def _watching(
 
 
 def _ready(
-    recording: "Recording", settings: "Settings", saved: "Detector | None", scores: bool
-) -> tuple["Detector", list["Outcome"]]:
+    recording: Recording, settings: Settings, saved: Detector | None, scores: bool
+) -> tuple[Detector, list[Outcome]]:
     """Read the files on one core, while Numba loads and detection starts on the other."""
     from streamdetect.formats.ahead import in_background
 
@@ -193,7 +193,7 @@ def _ready(
     return (early.detector, early.outcomes) if early and early.holds() else (saved or Detector(settings), [])
 
 
-def _print(printer: AlertPrinter, alerts: "list[Alert]", bar: ProgressBar) -> bool:
+def _print(printer: AlertPrinter, alerts: list[Alert], bar: ProgressBar) -> bool:
     """False when the reader has just gone, as `head` does once it has seen enough."""
     try:
         if alerts:

@@ -78,7 +78,7 @@ def accept(sensor: Name, config: Config = None, overrides: Overrides = None) -> 
 
 
 def _send(
-    action: "Action", sensor: str, config: Path | None, overrides: list[str] | None, length: timedelta = timedelta(0)
+    action: Action, sensor: str, config: Path | None, overrides: list[str] | None, length: timedelta = timedelta(0)
 ) -> None:
     from streamdetect.kafka.sensors import send_command
     from streamdetect.kafka.topics import connect
@@ -96,18 +96,18 @@ def _send(
         say(f"Queued: {what}. No worker is running; it takes effect when one starts.")
 
 
-def _fields(name: str, status: "SensorStatus") -> dict[str, object]:
+def _fields(name: str, status: SensorStatus) -> dict[str, object]:
     incidents = [{"incident": each.id, "kind": each.kind, "started": each.started} for each in status.open_incidents]
     return {"sensor": name, "state": _state(status), **asdict(status), "open_incidents": incidents}
 
 
-def _state(status: "SensorStatus") -> str:
+def _state(status: SensorStatus) -> str:
     if kinds := {each.kind for each in status.open_incidents}:
         return "silent" if "silent" in kinds else "incident"
     return "muted" if status.muted_until else "learning" if status.learning else "watched"
 
 
-def _details(status: "SensorStatus") -> str:
+def _details(status: SensorStatus) -> str:
     notes = [f"{each.kind} since {each.started:%Y-%m-%d %H:%M:%S}" for each in status.open_incidents]
     if status.muted_until:
         notes.append(f"muted until {status.muted_until:%Y-%m-%d %H:%M:%S}")

@@ -35,7 +35,7 @@ def first_and_more(names: Sequence[str]) -> str:
     return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def say_choices(recording: "Recording") -> None:
+def say_choices(recording: Recording) -> None:
     """How the files were read, each note once: the first ones, and every caution wherever it stands."""
     from streamdetect.formats.reasons import Caution
 
@@ -60,7 +60,7 @@ class AlertPrinter:
         self._stream = stream or sys.stdout
         self._sensor_width = 0
 
-    def print(self, alerts: Iterable["Alert"]) -> None:
+    def print(self, alerts: Iterable[Alert]) -> None:
         if not (alerts := list(alerts)):
             return
         if self._stream.isatty():
@@ -70,7 +70,7 @@ class AlertPrinter:
             self._stream.buffer.write(json_lines(alerts))
         self._stream.flush()
 
-    def _print_rows(self, alerts: list["Alert"]) -> None:
+    def _print_rows(self, alerts: list[Alert]) -> None:
         first = not self._sensor_width
         longest = max(len(plain(alert.sensor)) for alert in alerts)
         self._sensor_width = max(self._sensor_width, len(_HEADINGS[-1]), min(longest, 32))
@@ -90,5 +90,5 @@ class AlertPrinter:
         typer.echo(line.decode(self._stream.encoding), file=self._stream)
 
 
-def json_lines(alerts: Iterable["Alert"]) -> bytes:
+def json_lines(alerts: Iterable[Alert]) -> bytes:
     return b"".join(alert.to_json() + b"\n" for alert in alerts)

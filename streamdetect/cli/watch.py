@@ -32,6 +32,6 @@ def command(
                 for index, value in enumerate(messages.values):
                     try:
                         alerts.append(Alert.from_json(value or b""))
-                    except (msgspec.DecodeError, UnicodeError):
+                    except msgspec.DecodeError, UnicodeError:
                         say(f"Offset {messages.offset(index)} of partition {partition} is not an alert.")
             printer.print(sorted(alerts, key=lambda alert: alert.time))

@@ -1,6 +1,6 @@
 """Times are microseconds since 1970, UTC."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from streamdetect.core.compiling.records import Below, Within
 
@@ -11,7 +11,7 @@ LAST_TIME = 2**54  # the year 2540: past any reading and its window, and still a
 LONGEST_RUN = NEVER // 64  # of the stream's clock, so that no deadline that is counted from it reaches NEVER
 
 # Fields of saved records, with the ranges that loading checks.
-Time: TypeAlias = Annotated[int, Within(-LAST_TIME, LAST_TIME)]
-TimeOrNone: TypeAlias = Annotated[int, Within(-LAST_TIME, LAST_TIME, unset=-NEVER)]
-StreamTime: TypeAlias = Annotated[int, Within(-LONGEST_RUN, LONGEST_RUN)]
-Count: TypeAlias = Annotated[int, Below(NEVER)]
+type Time = Annotated[int, Within(-LAST_TIME, LAST_TIME)]
+type TimeOrNone = Annotated[int, Within(-LAST_TIME, LAST_TIME, unset=-NEVER)]
+type StreamTime = Annotated[int, Within(-LONGEST_RUN, LONGEST_RUN)]
+type Count = Annotated[int, Below(NEVER)]

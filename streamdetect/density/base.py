@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +14,10 @@ from streamdetect.core.params import LARGEST
 from streamdetect.core.statistics.tables import sum_tails
 from streamdetect.errors import ConfigError, InputError
 
-Result = TypeVar("Result")
-
 _compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
-def run(entry: Callable[..., Result], *arguments: Any) -> Result:
+def run[Result](entry: Callable[..., Result], *arguments: Any) -> Result:
     """Call an entry point, compiled on first use. Its arrays must be contiguous, and its types the same each time."""
     if entry not in _compiled:
         _compiled[entry] = compile_for(entry, *arguments)

@@ -128,7 +128,7 @@ class Detector:
         """An `opened` alert for each open incident, with the `id` of the alert that opened it, and no channels."""
         return open_alerts(self._engine.store)
 
-    def learned(self, sensor: str) -> "Learned":
+    def learned(self, sensor: str) -> Learned:
         """The sensor's models as they stand."""
         from streamdetect.detector.learned import Learned, learned_of
 
@@ -156,7 +156,7 @@ class Detector:
         taken.evicted = 0
         return self._of(snapshot.restore(taken), Counter())
 
-    def absorb(self, other: "Detector") -> list[str]:
+    def absorb(self, other: Detector) -> list[str]:
         """Take in a copy of another detector's sensors, in place of namesakes. Returns those our settings restart."""
         theirs = other._of(snapshot.restore(other._snapshot()), Counter())
         restarted = theirs.reconfigure(self.settings)

@@ -187,7 +187,7 @@ class Engine:
                 names[count] = numbers[name]
                 cells[count] = math.nan if value is None else value
                 count += 1
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             return self.one(sensor, time, self._introduce(values), task)
         if (slot := self.store.slots.get(sensor, -1)) < 0:
             sensor = _check_name(sensor, "sensor")
@@ -361,5 +361,5 @@ def _check_name(name: object, what: str) -> str:
 def _number(name: str, value: Any) -> float:
     try:
         return math.nan if value is None else math.fsum((value,))  # unlike `float`, it reads no text
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name!r} is {reprlib.repr(value)}, which is not a number that can be used") from None

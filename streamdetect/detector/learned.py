@@ -91,7 +91,7 @@ def _channel(model: Model, exponent: float, kernel: str, limit: float) -> Learne
     used = reservoir.weights > 0
     levels = np.where((seasons.visits > 0) & (model.referenced == 0), origin + seasons.level.astype(float), np.nan)
     new = min(distance_for(model.calibration, DENSITY, side, limit) for side in (-1.0, 1.0))
-    one_reading = 1 / (max(reservoir.weights.sum(), 1) * reservoir.bandwidth * math.sqrt(2 * math.pi))
+    one_reading = 1 / (max(float(reservoir.weights.sum()), 1) * reservoir.bandwidth * math.sqrt(2 * math.pi))
     return LearnedChannel(
         exponent,
         origin + float(model.gaussians.centre[VALUE]),

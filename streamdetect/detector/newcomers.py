@@ -23,7 +23,7 @@ class Newcomer(msgspec.Struct, frozen=True, gc=False):
     packed: bytes
 
     @classmethod
-    def of(cls, time: int, arrival: int, values: Mapping[str, float]) -> "Newcomer":
+    def of(cls, time: int, arrival: int, values: Mapping[str, float]) -> Newcomer:
         names = sorted(values)
         return cls(time, arrival, tuple(map(sys.intern, names)), array("d", [values[name] for name in names]).tobytes())
 

@@ -2,12 +2,10 @@
 
 import mmap
 from contextlib import suppress
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-
-Array = TypeVar("Array", bound=NDArray[Any])
 
 _LARGE = 2**20  # bytes
 
@@ -17,7 +15,7 @@ def as_bytes(rows: NDArray[Any]) -> NDArray[np.uint8]:
     return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
 
 
-def as_records(rows: NDArray[np.uint8], like: Array) -> Array:
+def as_records[Array: NDArray[Any]](rows: NDArray[np.uint8], like: Array) -> Array:
     """The inverse of `as_bytes`."""
     return cast(Array, rows.reshape(-1).view(like.dtype))
 
@@ -32,7 +30,7 @@ def _zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.frombuffer(pages, dtype)
 
 
-class Pool(Generic[Array]):
+class Pool[Array: NDArray[Any]]:
     """The first `size` of `rows` are in use. The rest are zeros, which cost no memory until they are touched."""
 
     def __init__(self, rows: Array) -> None:

@@ -31,7 +31,7 @@ class Scores:
         self._details.extend(details)
         self._sensors, self._channels = store.names, store.compiled.names  # these lists only ever grow
 
-    def table(self) -> "pl.DataFrame":
+    def table(self) -> pl.DataFrame:
         """A row for each channel of each reading: the reading's probability, and the channel's value and band."""
         import polars as pl
 
@@ -42,13 +42,13 @@ class Scores:
         }
         return pl.DataFrame(self._verdicts(cells["step"]) | self._bands(slice(None)) | own, nan_to_null=True)
 
-    def by_reading(self) -> "pl.DataFrame":
+    def by_reading(self) -> pl.DataFrame:
         """The sensor's probability, with the value and band of its most unusual channel."""
         import polars as pl
 
         return pl.DataFrame(self._verdicts(slice(None)) | self._bands(self._steps.used["lead"]), nan_to_null=True)
 
-    def by_channel(self) -> "pl.DataFrame":
+    def by_channel(self) -> pl.DataFrame:
         """Each channel's band and probability; with `scores="views"`, each view's probability `p_` and feature `f_`."""
         import polars as pl
 
@@ -79,7 +79,7 @@ class Scores:
         return {"channel": _named(self._channels, cells["name"][rows]), **numbers}
 
 
-def _named(names: list[str], numbers: Any) -> "pl.Series":
+def _named(names: list[str], numbers: Any) -> pl.Series:
     import polars as pl
 
     return pl.Series(names, dtype=pl.String).gather(np.ascontiguousarray(numbers))

@@ -126,7 +126,7 @@ def span(length: int) -> str:
 
 
 def _usual(evidence: Evidence) -> float | None:
-    """A level that all but touches its band's lower end is that end, or it would take many digits to tell them apart."""
+    """A level that all but touches the lower end is that end, or it would take many digits to tell them apart."""
     expected, low, high = evidence.expected, evidence.low, evidence.high
     if expected is None or low is None or high is None:
         return expected

@@ -51,7 +51,7 @@ class Dataset:
         """How many rows each row's sensor has."""
         return np.diff(self.first)[self.sensor]
 
-    def only(self, rows: Mask) -> "Dataset":
+    def only(self, rows: Mask) -> Dataset:
         return self if rows.all() else Dataset([take(self.readings, np.sort(self.arrival[rows]))])
 
     def locate(self, sensors: pl.Series, times: ArrayLike) -> Rows:

@@ -38,7 +38,7 @@ _MEASURES: dict[str, Callable[[Metrics], str]] = {
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table with names on the left and figures to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]) for row in rows]
 
 
 def metrics_table(corner: str, columns: Mapping[str, Metrics], only: Sequence[str] = ()) -> list[str]:

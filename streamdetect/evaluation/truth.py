@@ -16,7 +16,7 @@ class Spans(NamedTuple):
     start: Rows
     stop: Rows
 
-    def only(self, chosen: Mask) -> "Spans":
+    def only(self, chosen: Mask) -> Spans:
         return Spans(self.start[chosen], self.stop[chosen])
 
     def holding(self, rows: Rows) -> Rows:

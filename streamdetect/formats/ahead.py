@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def in_background(work: Callable[[], Item]) -> Future[Item]:
+def in_background[Item](work: Callable[[], Item]) -> Future[Item]:
     """Unlike an executor's, this thread does not keep an interrupted program waiting on a quiet pipe."""
     result: Future[Item] = Future()
 
@@ -22,7 +19,7 @@ def in_background(work: Callable[[], Item]) -> Future[Item]:
     return result
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The items, none of them None, each made on another thread while the one before is in use."""
     coming = in_background(lambda: next(items, None))
     while (item := coming.result()) is not None:

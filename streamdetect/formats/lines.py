@@ -101,7 +101,7 @@ def _surveyed(
         own = [key for key in list(flat)[:_SAMPLE_FIELDS] if key.startswith(prefix) and key.isprintable()]
         frame = text_frame([flat for _, flat in sample], own).rename(lambda key: key.removeprefix(prefix))
         layout = find_layout(frame, settings, [], label=label)
-    except (IndexError, InputError, Unusable):
+    except IndexError, InputError, Unusable:
         return settings
     found: dict[str, object] = {} if roles.time else {"time": tuple(layout.time)}
     # The default form is read just as it is on Kafka, and Telegraf's leaves nothing open.
@@ -150,7 +150,7 @@ def _items(whole: bytes, first: bytes) -> list[bytes]:
     """The items of an array, or the one document; nothing if it is lines after all, of arrays or starting cut short."""
     try:
         return list(map(bytes, msgspec.json.decode(whole, type=list[msgspec.Raw])))
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         try:
             documents.parse_json(whole)
         except Unusable:

@@ -24,7 +24,7 @@ class Rows:
     labels: NDArray[np.float64] | None = None
     partial: bool = False  # a reading may be spread over several of these, as in a long table
 
-    def only(self, rows: NDArray[Any]) -> "Rows":
+    def only(self, rows: NDArray[Any]) -> Rows:
         labels = None if self.labels is None else self.labels[rows]
         return Rows(take(self.readings, rows), self.naive[rows], self.origin[rows], self.rejected, labels, self.partial)
 

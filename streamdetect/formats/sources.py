@@ -80,7 +80,7 @@ class Source:
         except (InputError, Unusable) as error:
             raise InputError(f"{self.name}: {error}") from None
 
-    def _contents(self, stream: "io.BufferedReader", on_disk: bool, check: Check) -> Documents | Iterable[Table]:
+    def _contents(self, stream: io.BufferedReader, on_disk: bool, check: Check) -> Documents | Iterable[Table]:
         head = stream.peek(_HEAD)
         if _ARCHIVE.match(head) or (head.startswith(b"PK\x03\x04") and _PACKED_TEXT.search(head[:300])):
             raise InputError("it is an archive, and only gzip is unpacked; unpack it first")

@@ -139,7 +139,7 @@ def date_in(spelled: re.Match[str], order: DateOrder) -> datetime | None:
     try:
         century = {2: 1900 if int(year) > 68 else 2000, 4: 0}[len(year)]
         return datetime(century + int(year), _MONTH.get(month.lower()) or int(month), int(day))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 
@@ -171,7 +171,7 @@ def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None
         if settings.time_format:
             try:
                 return datetime.strptime(text, settings.time_format)
-            except (ValueError, re.error):
+            except ValueError, re.error:
                 if text[10:11] != "T" or not text.endswith(("Z", "+00:00")):  # the default form is always understood
                     return None
         elif NUMERIC.fullmatch(text):
@@ -184,7 +184,7 @@ def _parse(value: Any, settings: InputSettings) -> datetime | int | float | None
             except ValueError:
                 pass
         return _from_spelling(text, settings)
-    except (OverflowError, KeyError):
+    except OverflowError, KeyError:
         return None
 
 
@@ -228,6 +228,6 @@ def _zoned_iso(texts: Sequence[str]) -> Times | None:
             return None
         spans = map(sub, map(datetime.fromisoformat, texts), repeat(UTC_EPOCH))
         micros = np.fromiter(map(floordiv, spans, repeat(MICROSECOND)), np.int64, len(texts))
-    except (IndexError, TypeError, ValueError):
+    except IndexError, TypeError, ValueError:
         return None
     return in_range(micros), np.zeros(len(texts), bool)

@@ -52,7 +52,9 @@ class Thinner:
         table = scores.table().select(FIELDS).drop_nulls("value")
         times = table["timestamp"].dt.epoch("us").to_list()
         moments = map({time: moment(time) for time in set(times)}.__getitem__, times)
-        found = map(_Score, *(moments if name == "timestamp" else table[name].to_list() for name in FIELDS))
+        found = map(
+            _Score, *(moments if name == "timestamp" else table[name].to_list() for name in FIELDS), strict=True
+        )
         return self._records(self._thin(found, times) if self._length else found)
 
     def flush(self) -> list[Record]:

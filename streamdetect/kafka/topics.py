@@ -30,7 +30,7 @@ _USUAL_MESSAGE_BYTES, _SAFE_BATCH_BYTES, _FRAMING_BYTES = 1_000_000, 16_384, 500
 
 
 @contextmanager
-def connect(settings: Settings) -> Iterator["Topics"]:
+def connect(settings: Settings) -> Iterator[Topics]:
     """For a command that is starting: a cluster that is out of reach is an error, not an outage."""
     start_logging(settings.operations, "kafka")
     client = choose_client(settings.kafka)

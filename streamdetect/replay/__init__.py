@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 
 
 def replay(
-    recording: "Recording",
-    detector: "Detector",
+    recording: Recording,
+    detector: Detector,
     *,
     scores: bool = False,
     flush: bool = True,
-    early: Sequence["Outcome"] = (),
-) -> Iterator["Outcome"]:
+    early: Sequence[Outcome] = (),
+) -> Iterator[Outcome]:
     """The outcome of each batch, and then of the recording's end unless the detector is to go on later.
 
     `early` holds the outcomes of the detector's head start.

@@ -16,12 +16,12 @@ Write = Callable[[pl.DataFrame], None]
 
 
 @contextmanager
-def writing_scores(file: BinaryIO, *, parquet: bool) -> Iterator[Callable[["Scores"], None]]:
+def writing_scores(file: BinaryIO, *, parquet: bool) -> Iterator[Callable[[Scores], None]]:
     """A function that takes each batch's scores. They are written on another core, one batch behind the detector."""
     with (_parquet if parquet else _csv)(file) as write, ThreadPoolExecutor(1) as writer:
         pending: list[Future[None]] = []
 
-        def add(scores: "Scores") -> None:
+        def add(scores: Scores) -> None:
             while pending:
                 pending.pop().result()
             pending.append(writer.submit(lambda: write(scores.table())))

@@ -18,7 +18,7 @@ def compile_expression(text: str) -> list[Step]:
         raise ValueError(f"an expression may be at most {MAX_LENGTH} characters long")
     try:
         return _steps(ast.parse(_QUOTED.sub(lambda name: repr(name[1]), text.strip()), mode="eval").body)
-    except (SyntaxError, OverflowError):
+    except SyntaxError, OverflowError:
         raise ValueError(f"{text!r} is not arithmetic; put `backticks` around a name that has spaces") from None
 
 

@@ -19,7 +19,7 @@ def _listed(names: object) -> object:
 def _known_encoding(name: str) -> str:
     try:
         "".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f'{name!r} is not a text encoding; use a name such as "cp1252"') from None
     return name
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from fnmatch import fnmatchcase, translate
 from functools import cached_property
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from pydantic import Field, model_validator
 
@@ -17,7 +17,6 @@ from streamdetect.settings.notify import NotifySettings
 from streamdetect.settings.operations import OperationsSettings
 from streamdetect.settings.rules import ChannelRules, Limits, SensorRules, SensorTable, TimeWindow
 
-Rules = TypeVar("Rules", bound=ChannelRules)
 Layers = list[tuple[tuple[str, ...], ChannelRules]]
 _OF_MEMBERS = {
     "peers",
@@ -108,7 +107,7 @@ class Settings(Section):
         tables = [(None, self.defaults), *sorted(self.sensors.items())]
         return {table.peers: pattern for pattern, table in reversed(tables) if table.peers}
 
-    def as_group(self, name: str) -> "Settings":
+    def as_group(self, name: str) -> Settings:
         """Settings under which a peer group is judged: its members', less what was done to their values already."""
         pattern = self.peer_groups()[name]
         members = matching(self.sensors, pattern) if pattern is not None else []
@@ -132,14 +131,14 @@ class Settings(Section):
         return self.model_dump(mode="json", include={"limits", "defaults", "sensors"}, exclude_unset=True)
 
 
-def _for_group(table: Rules) -> Rules:
+def _for_group[Rules: ChannelRules](table: Rules) -> Rules:
     kept = {key: getattr(table, key) for key in table.model_fields_set - _OF_MEMBERS}
     if "channels" in kept:
         kept["channels"] = {name: _for_group(rules) for name, rules in kept["channels"].items()}
     return cast(Rules, type(table).model_construct(**kept))
 
 
-def _merge(rules: type[Rules], layers: Layers) -> Rules:
+def _merge[Rules: ChannelRules](rules: type[Rules], layers: Layers) -> Rules:
     chosen = {key: getattr(table, key) for _, table in layers for key in table.model_fields_set}
     chosen["labels"] = {name: value for _, table in layers for name, value in getattr(table, "labels", {}).items()}
     known = {key: value for key, value in chosen.items() if key in rules.model_fields}

@@ -28,7 +28,7 @@ PositiveDuration = Annotated[Duration, Field(gt=timedelta(0))]
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(f'{name!r} is not a time zone; use a name such as "Europe/Berlin"') from None
     return name
 

@@ -18,7 +18,7 @@ def test_log(built):
 
 def test_power(built):
     x, exponent = np.r_[0, 10 ** RNG.uniform(-50, 50, 500)], RNG.uniform(0.01, 4, 501)
-    np.testing.assert_allclose(list(map(built(power), x, exponent)), x**exponent, rtol=1e-9)
+    np.testing.assert_allclose(list(map(built(power), x, exponent, strict=True)), x**exponent, rtol=1e-9)
 
 
 def test_bits_sort_as_the_floats_do(built):

@@ -1,16 +1,17 @@
 """Changing saved state under a valid checksum."""
 
+from compression import zstd
+
 import msgspec
 import numpy as np
-import zstandard
 
 
 def unpacked(data):
-    return msgspec.msgpack.decode(zstandard.decompress(data[16:]))
+    return msgspec.msgpack.decode(zstd.decompress(data[16:]))
 
 
 def repacked(data, contents):
-    return data[:16] + zstandard.compress(msgspec.msgpack.encode(contents), 1)
+    return data[:16] + zstd.compress(msgspec.msgpack.encode(contents), 1)
 
 
 def writable(table, path):

@@ -3,12 +3,12 @@
 import json
 import math
 from collections import Counter
+from compression import zstd
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pytest
-import zstandard
 
 from streamdetect import Detector
 from tests.detector.feeding import START, feed, minutes, steady
@@ -113,7 +113,7 @@ def test_an_incident_opens_then_escalates_then_resolves_under_its_own_ids(name, 
 
 def test_state_size_is_constant(name):
     def size():
-        return len(zstandard.decompress(detector.to_bytes()[16:]))
+        return len(zstd.decompress(detector.to_bytes()[16:]))
 
     detector = Detector(SETTINGS[name])
     feed(detector, steady("pump", minutes(0, 3), "abc"))

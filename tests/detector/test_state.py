@@ -2,10 +2,10 @@
 
 import math
 import struct
+from compression import zstd
 
 import numpy as np
 import pytest
-import zstandard
 
 from streamdetect import ConfigError, Detector, Settings, StateError
 from tests.detector.editing import repacked, unpacked, writable
@@ -37,7 +37,7 @@ def test_an_empty_detector_can_be_saved():
 
 def test_state_holds_no_connection_settings():
     watcher = Detector(Settings.model_validate({"kafka": {"bootstrap_servers": "private-host:9092"}}))
-    assert b"private-host" not in zstandard.decompress(watcher.to_bytes()[16:])
+    assert b"private-host" not in zstd.decompress(watcher.to_bytes()[16:])
 
 
 def test_any_damage_is_refused_or_changes_nothing():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from streamdetect import Detector
 from tests.detector.feeding import DAY, HOUR, MINUTE, detector, seconds, settings
 from tests.detector.plant import (
     assert_quiet,
@@ -116,13 +117,17 @@ def test_no_band_goes_below_zero_for_a_channel_that_never_has(rng, step):
     assert outcome.scores.table()["low"].min() >= 0
 
 
-def test_a_value_is_outside_its_band_when_its_context_finds_it_abnormal(rng):
-    t = clock(30, 600)
-    values = 50 * between_hours(t, 8, 18) + rng.exponential(2, len(t)) + t / DAY / 5
-    scores = detector(epsilon=1e-2, features=["value"]).process(batch(s=(t, {"x": values})), scores="views").scores
-    table = scores.by_channel().drop_nulls("p_context")
-    abnormal = table.filter((table["p_context"] < 1e-2) & (table["p_context"] == table["probability"]))
-    assert len(abnormal) > 3 and not abnormal["value"].is_between(abnormal["low"], abnormal["high"]).any()
+def test_a_band_ends_where_its_context_begins_to_find_a_value_abnormal(rng):
+    t, watcher = clock(20, 600), detector()
+    values = 500 * between_hours(t, 8, 18) + rng.exponential(2, len(t)) + t / DAY / 2
+    watcher.process(batch(s=(t[:-1], {"x": values[:-1]})))
+    saved = watcher.to_bytes()
+
+    def judged(value):
+        return Detector.from_bytes(saved).process(batch(s=(t[-1:], {"x": [value]})), scores="views").scores.by_channel()
+
+    high = judged(values[-1] + 100)["high"].item()
+    assert judged(high - 0.01)["p_context"].item() > 1e-7 > judged(high + 0.01)["p_context"].item()
 
 
 @pytest.mark.parametrize(("constant", "then"), [(0, 1), (0, 0.001), (7, 8), (230, 260)])

@@ -131,7 +131,7 @@ def test_a_continued_report_shows_the_incidents_that_are_still_open(run, tmp_pat
     table().slice(SPIKE + 2, 2).write_csv(tmp_path / "2.csv")
     [opened] = map(json.loads, run("1.csv", "--save-state", "state").stdout.splitlines())
     assert not run("2.csv", "--load-state", "state", "--report", "r.html").stdout
-    packed = re.search(r'id="overview"[^>]*>([^<]+)', (tmp_path / "r.html").read_text("utf-8"))[1]
+    packed = re.search(r'id="data-overview"[^>]*>([^<]+)', (tmp_path / "r.html").read_text("utf-8"))[1]
     assert opened["incident"].encode() in gzip.decompress(base64.b64decode(packed))
 
 

@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,18 +17,16 @@ from numba.extending import register_jitable
 
 from streamdetect.core.compiling.linking import LinkOnly
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Kernels never allocate, so reference counts on their arrays would only cost time.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Inlined into compiled callers; plain Python when called from Python."""
     return cast(Function, register_jitable(forceinline=True, pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `kernel`, but called rather than inlined: for large or rare work, which keeps compilation short."""
     return cast(Function, register_jitable(pipeline_class=LinkOnly, **_OPTIONS)(function))
 
@@ -45,7 +43,7 @@ def _fingerprint() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def compile_for(function: Function, *examples: Any) -> Function:
+def compile_for[Function: Callable[..., Any]](function: Function, *examples: Any) -> Function:
     """`function` as machine code that releases the GIL, for arguments of exactly the examples' types.
 
     The result checks no types, which is most of the cost of a call: callers normalise their arrays first.

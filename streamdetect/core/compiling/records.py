@@ -13,27 +13,35 @@ The core checks no index, so a saved field that an index, a loop or a date depen
 or `Within`. Loading checks it.
 """
 
+from annotationlib import get_annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
-from inspect import get_annotations
 from operator import itemgetter
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeAlias, TypeVar, cast, get_args, overload
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    TypeAliasType,
+    cast,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import NDArray
 
-Int8: TypeAlias = Annotated[int, np.int8]
-Int32: TypeAlias = Annotated[int, np.int32]
-UInt32: TypeAlias = Annotated[int, np.uint32]
-Float32: TypeAlias = Annotated[float, np.float32]
+type Int8 = Annotated[int, np.int8]
+type Int32 = Annotated[int, np.int32]
+type UInt32 = Annotated[int, np.uint32]
+type Float32 = Annotated[float, np.float32]
 
-Floats: TypeAlias = NDArray[np.float64]
-Floats32: TypeAlias = NDArray[np.float32]
-Reals: TypeAlias = NDArray[np.floating[Any]]  # of either precision; not for fields
-Ints: TypeAlias = NDArray[np.int64]
-Ints32: TypeAlias = NDArray[np.int32]
-Ints8: TypeAlias = NDArray[np.int8]
-Bytes: TypeAlias = NDArray[np.uint8]
+type Floats = NDArray[np.float64]
+type Floats32 = NDArray[np.float32]
+type Reals = NDArray[np.floating[Any]]  # of either precision; not for fields
+type Ints = NDArray[np.int64]
+type Ints32 = NDArray[np.int32]
+type Ints8 = NDArray[np.int8]
+type Bytes = NDArray[np.uint8]
 
 _NUMBERS: dict[Any, Any] = {int: "i8", float: "f8", bool: "?"}
 _NUMBERS |= {Floats: "f8", Floats32: "f4", Ints: "i8", Ints32: "i4", Ints8: "i1", Bytes: "u1"}
@@ -72,7 +80,7 @@ class Record(object if TYPE_CHECKING else np.void):  # type: ignore[misc]
         for name, hint in get_annotations(cls).items():
             if name in _RESERVED:
                 raise TypeError(f"{cls.__name__} cannot have a field called {name!r}")
-            kind, *marks = get_args(hint) if hasattr(hint, "__metadata__") else (hint,)
+            kind, *marks = _unfolded(hint)
             types[name], cls.marks[name] = _type_of(kind, marks), tuple(marks)
             setattr(cls, name, _attribute(name))
         # Packed, with the widest fields first, which aligns them; NumPy's own `align` does not survive a scalar type.
@@ -80,6 +88,15 @@ class Record(object if TYPE_CHECKING else np.void):  # type: ignore[misc]
         spare = -sum(kind.itemsize for kind in types.values()) % 8
         fields: Any = widest_first + [("spare", "u1", spare)] * (spare > 0)
         cls.dtype = np.dtype((cls, fields))
+
+
+def _unfolded(hint: Any) -> tuple[Any, ...]:
+    """The type, and then its marks, through any aliases."""
+    if isinstance(hint, TypeAliasType) and hint not in _NUMBERS:
+        return _unfolded(hint.__value__)
+    if hasattr(hint, "__metadata__"):
+        return *_unfolded(hint.__origin__), *hint.__metadata__
+    return (hint,)
 
 
 def _type_of(kind: Any, marks: list[Any]) -> np.dtype[Any]:
@@ -93,10 +110,7 @@ def _attribute(name: str) -> property:
     return property(itemgetter(name), lambda record, value: record.__setitem__(name, value))
 
 
-R = TypeVar("R", bound=Record)
-
-
-class Records(np.ndarray[Any, np.dtype[Any]], Generic[R]):
+class Records[R: Record](np.ndarray[Any, np.dtype[Any]]):
     """For annotations only: a plain NumPy array of these records."""
 
     if TYPE_CHECKING:
@@ -106,10 +120,10 @@ class Records(np.ndarray[Any, np.dtype[Any]], Generic[R]):
         @overload
         def __getitem__(self, key: str) -> NDArray[Any]: ...
         @overload
-        def __getitem__(self, key: slice | NDArray[Any]) -> "Records[R]": ...
+        def __getitem__(self, key: slice | NDArray[Any]) -> Records[R]: ...
         def __getitem__(self, key: Any) -> Any: ...
         def __iter__(self) -> Iterator[R]: ...
 
 
-def zeros(kind: type[R], count: int) -> Records[R]:
+def zeros[R: Record](kind: type[R], count: int) -> Records[R]:
     return cast("Records[R]", np.zeros(count, kind.dtype))

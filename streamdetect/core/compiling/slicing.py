@@ -1,15 +1,13 @@
 """Slices without Python's rules for negative and overlong bounds, which take more instructions than most kernels."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-Array = TypeVar("Array", bound=NDArray[Any])
 
-
-def part(array: Array, first: int, length: int) -> Array:
+def part[Array: NDArray[Any]](array: Array, first: int, length: int) -> Array:
     """It must lie within `array`, which is flat and contiguous."""
     return array[first : first + length]  # type: ignore[return-value]
 

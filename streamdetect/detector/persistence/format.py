@@ -7,13 +7,13 @@ plain copy of memory, and reading needs no knowledge of the records that were sa
 import struct
 from collections import Counter
 from collections.abc import Callable
+from compression import zstd
 from typing import Any
 
 import msgspec
 import numpy as np
-import zstandard
 
-from streamdetect.core.compiling.records import R, Records
+from streamdetect.core.compiling.records import Record, Records
 from streamdetect.core.state import BLOCK_PARTS, Channel, Sensor, Stream
 from streamdetect.detector.persistence import format_1
 from streamdetect.detector.persistence.columns import (
@@ -35,6 +35,10 @@ from streamdetect.errors import StateError
 MIGRATIONS: tuple[Callable[[SavedState], None], ...] = (format_1.migrate,)
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 _HEADER = struct.Struct("<12sI")
 _SIGNATURE = b"streamdetect"
 _SIZES = np.dtype([(part, "<i8") for part in BLOCK_PARTS])
@@ -79,11 +83,11 @@ def encode(snapshot: Snapshot, rejected: Counter[str]) -> bytes:
         snapshot.arena.data,
         [(name, each.time, each.arrival, each.values) for name, each in snapshot.newcomers.by_name.items()],
     )
-    frame = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(contents))
+    frame = zstd.compress(msgspec.msgpack.encode(contents), options=_COMPRESSION)
     return _HEADER.pack(_SIGNATURE, FORMAT_VERSION) + frame
 
 
-def _table(kind: type[R], records: Records[R]) -> _Table:
+def _table[R: Record](kind: type[R], records: Records[R]) -> _Table:
     return _Table(saved_fields(kind), records.itemsize, as_bytes(records).reshape(-1).data)
 
 
@@ -99,12 +103,12 @@ def decode(data: bytes) -> SavedState:
         )
     try:
         # Streamed, so that a damaged length field cannot ask for a huge buffer.
-        stream = zstandard.ZstdDecompressor().decompressobj()
+        stream = zstd.ZstdDecompressor()
         payload = stream.decompress(memoryview(data)[_HEADER.size :])
         if not stream.eof or stream.unused_data or version < 1:
             raise damaged("it is cut short or has bytes that do not belong")
         saved = format_1.read(payload) if version == 1 else _read(payload)
-    except (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (zstd.ZstdError, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise damaged(error) from None
     for migrate in MIGRATIONS[version - 1 :]:
         migrate(saved)

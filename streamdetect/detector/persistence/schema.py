@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdetect.core.compiling.records import R, Record, Records, Unsaved, zeros
+from streamdetect.core.compiling.records import Record, Records, Unsaved, zeros
 from streamdetect.detector.persistence.columns import Columns, Field, fields_of
 from streamdetect.errors import StateError
 
@@ -32,13 +32,13 @@ def column(records: NDArray[Any], path: str) -> NDArray[Any]:
     return reduce(lambda fields, name: fields[name], path.split("."), records)
 
 
-def clear_unsaved(kind: type[R], records: Records[R]) -> None:
+def clear_unsaved[R: Record](kind: type[R], records: Records[R]) -> None:
     for path, marks in marks_of(kind).items():
         if Unsaved in marks:
             column(records, path).fill(0)
 
 
-def to_records(kind: type[R], columns: Columns, count: int) -> Records[R]:
+def to_records[R: Record](kind: type[R], columns: Columns, count: int) -> Records[R]:
     """Every saved field must have a column of its shape, and every column a field."""
     what, fields = kind.__name__.lower(), saved_fields(kind)
     require_same(f"{what} field", columns, [field.path for field in fields])

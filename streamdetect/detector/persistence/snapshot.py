@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from streamdetect.core.compiling.records import R, Records
+from streamdetect.core.compiling.records import Record, Records
 from streamdetect.core.state import Channel, Sensor, Stream, block_parts
 from streamdetect.core.units import NEVER
 from streamdetect.detector import probability
@@ -117,7 +117,7 @@ def _gather(store: SensorStore, sensors: Records[Sensor]) -> tuple[Records[Chann
     return _rows(store.channels.rows, members), np.concatenate([arena[:0], *(arena[at : at + n] for at, n in blocks)])
 
 
-def _rows(records: Records[R], chosen: NDArray[np.int64]) -> Records[R]:
+def _rows[R: Record](records: Records[R], chosen: NDArray[np.int64]) -> Records[R]:
     return as_records(as_bytes(records)[chosen], records)
 
 

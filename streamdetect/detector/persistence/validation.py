@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdetect.core.compiling.records import Below, R, Records, Within
+from streamdetect.core.compiling.records import Below, Record, Records, Within
 from streamdetect.core.state import Channel, Sensor, Stream
 from streamdetect.core.units import LAST_TIME, LONGEST_RUN
 from streamdetect.detector.newcomers import Newcomer, Newcomers
@@ -62,7 +62,7 @@ def _require(holds: Any, reason: str) -> None:
         raise damaged(reason)
 
 
-def _check_fields(kind: type[R], records: Records[R], size: Callable[[str], NDArray[Any]]) -> None:
+def _check_fields[R: Record](kind: type[R], records: Records[R], size: Callable[[str], NDArray[Any]]) -> None:
     marks = marks_of(kind)
     for field in saved_fields(kind):
         values = column(records, field.path).T  # the records' axis last, to meet their sizes

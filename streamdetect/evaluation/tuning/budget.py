@@ -46,7 +46,7 @@ class Budget(NamedTuple):
         """For each sensor."""
         return dataset.days_of_each(part) / DAYS[self.period]
 
-    def rate(self, count: int, periods: float) -> str:
+    def rate(self, count: int | np.integer, periods: float) -> str:
         return f"{float(f'{count / periods:.3g}'):,g} incidents per sensor per {self.period}"
 
 

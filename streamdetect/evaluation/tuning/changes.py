@@ -20,7 +20,7 @@ class Choice(NamedTuple):
     findings: list[str]
     """A sentence for each setting that was looked at."""
 
-    def then(self, other: "Choice") -> "Choice":
+    def then(self, other: Choice) -> Choice:
         return Choice(self.changes + other.changes, self.findings + other.findings)
 
 

@@ -116,7 +116,7 @@ def _datums(schema: Schema, bodies: list[bytes]) -> list[Any]:
     """Read as one Avro map, since each call of fastavro is costly. Nothing, unless all fit the schema exactly."""
     (keys, encoded), stream = _keys(len(bodies).bit_length()), io.BytesIO()
     fastavro.schemaless_writer(stream, "long", len(bodies))
-    stream.write(b"".join(map(add, encoded, bodies)) + b"\0")
+    stream.write(b"".join(map(add, encoded, bodies, strict=False)) + b"\0")
     stream.seek(0)
     with suppress(Exception):  # fastavro raises many kinds for wrong bytes
         batch: Any = fastavro.schemaless_reader(stream, schema)

@@ -232,7 +232,7 @@ def _number(value: Any, mark: str | None) -> float:
         return number_in(value, mark)
     try:
         return float(value) if isinstance(value, int | float | Decimal) else nan
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return nan
 
 

@@ -23,7 +23,7 @@ def unwrapped(envelope: dict[str, Any]) -> Any:
     try:
         convert = _converter_for(msgspec.json.encode(envelope["schema"]))
         return convert(envelope["payload"]) if convert else envelope["payload"]
-    except (AttributeError, KeyError, TypeError, ValueError, ArithmeticError, RecursionError):
+    except AttributeError, KeyError, TypeError, ValueError, ArithmeticError, RecursionError:
         raise Unusable("unreadable", "the payload does not fit the Connect schema beside it") from None
 
 

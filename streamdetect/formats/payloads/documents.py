@@ -32,7 +32,7 @@ def parse_json(text: bytes) -> Any:
     try:
         try:
             return msgspec.json.decode(text)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             return json.loads(text)  # slower, but it takes the NaN and Infinity that many producers write
     except RecursionError:
         raise Unusable("too_deep") from None

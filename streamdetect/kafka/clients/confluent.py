@@ -79,26 +79,26 @@ class ConfluentClient(interface.Client):
     name = f"confluent-kafka {rd.__version__}"
 
     @_translated()
-    def admin(self) -> "Admin":
+    def admin(self) -> Admin:
         # Requests wait for the one broker that the last metadata named, and by default that is kept for five minutes.
         usual = {"topic.metadata.refresh.interval.ms": 5_000}
         return Admin(self._config(usual, {"allow.auto.create.topics": False}))
 
     @_translated()
-    def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
+    def reader(self, topic: str, fetch_wait_ms: int = 100) -> Reader:
         fetching = {"fetch.wait.max.ms": fetch_wait_ms, "fetch.max.bytes": FETCH_BYTES}
         queueing = {"fetch.queue.backoff.ms": 5, "queued.min.messages": 4 * POLL_MESSAGES}
         return Reader(self._consumer(fetching | queueing, {}), topic)
 
     @_translated()
-    def member(self) -> "Member":
+    def member(self) -> Member:
         heartbeat, session, poll, _ = self._milliseconds()
         fixed = {"partition.assignment.strategy": "cooperative-sticky", "group.protocol": "classic"}
         timeouts = {"heartbeat.interval.ms": heartbeat, "session.timeout.ms": session, "max.poll.interval.ms": poll}
         return Member(self._consumer({}, fixed | timeouts), self.settings.input_topic)
 
     @_translated()
-    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> "Writer":
+    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> Writer:
         fixed: dict[str, Any] = {"enable.idempotence": True, "partitioner": "murmur2_random"}
         fixed |= {"delivery.report.only.error": True, "batch.size": batch_bytes}
         if transactional_id:

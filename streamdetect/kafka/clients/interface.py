@@ -54,11 +54,11 @@ class Messages:
     def __len__(self) -> int:
         return len(self.raw)
 
-    def __getitem__(self, part: slice) -> "Messages":
+    def __getitem__(self, part: slice) -> Messages:
         columns = self.raw[part], self.values[part], self.keys[part], self.timestamps[part]
         return Messages(*columns, self.offset_of, self.headers_of)
 
-    def __add__(self, more: "Messages") -> "Messages":
+    def __add__(self, more: Messages) -> Messages:
         columns = [*self.raw, *more.raw], [*self.values, *more.values], [*self.keys, *more.keys]
         return Messages(*columns, [*self.timestamps, *more.timestamps], self.offset_of, self.headers_of)
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import kafka
 import msgspec
@@ -30,8 +30,6 @@ from streamdetect.kafka.clients.interface import (
     Offsets,
     Record,
 )
-
-T = TypeVar("T")
 
 # The client's own errors that are not marked as retriable, but that a new session mends.
 _PASSING = (
@@ -66,7 +64,7 @@ def _translated(topic: str | None = None) -> Iterator[None]:
         raise _translate(error, topic) from None
 
 
-def _with_timeout(call: Callable[[], T], seconds: float = REQUEST_SECONDS, topic: str | None = None) -> T:
+def _with_timeout[T](call: Callable[[], T], seconds: float = REQUEST_SECONDS, topic: str | None = None) -> T:
     """Several of the client's calls have no timeout and can hang for ever, so they run on a thread that can be left."""
     try:
         with _translated(topic):
@@ -115,19 +113,19 @@ def _construct(role: Any, config: dict[str, Any]) -> Any:
 class PythonClient(interface.Client):
     name = f"kafka-python {kafka.__version__}"
 
-    def admin(self) -> "Admin":
+    def admin(self) -> Admin:
         return Admin(self._connect(kafka.KafkaAdminClient, {}, {}))
 
-    def reader(self, topic: str, fetch_wait_ms: int = 100) -> "Reader":
+    def reader(self, topic: str, fetch_wait_ms: int = 100) -> Reader:
         return Reader(self._consumer({"fetch_max_wait_ms": fetch_wait_ms, "fetch_max_bytes": FETCH_BYTES}, {}), topic)
 
-    def member(self) -> "Member":
+    def member(self) -> Member:
         heartbeat, session, poll, _ = self._milliseconds()
         timeouts = {"heartbeat_interval_ms": heartbeat, "session_timeout_ms": session, "max_poll_interval_ms": poll}
         fixed = {"partition_assignment_strategy": [CooperativeStickyAssignor], **timeouts}
         return Member(self._consumer({}, fixed), self.settings.input_topic)
 
-    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> "Writer":
+    def writer(self, transactional_id: str | None = None, batch_bytes: int = BATCH_BYTES) -> Writer:
         fixed = {"enable_idempotence": True, "transactional_id": transactional_id, "batch_size": batch_bytes}
         usual = {"retry_backoff_ms": 10, "linger_ms": 20, "metrics_enabled": False}
         producer = self._connect(
@@ -177,7 +175,7 @@ class Admin(interface.Admin):
     def __init__(self, admin: Any) -> None:
         self._admin = admin
 
-    def _ask(self, call: Callable[[], T], topic: str | None = None) -> T:
+    def _ask[T](self, call: Callable[[], T], topic: str | None = None) -> T:
         try:
             return _with_timeout(call, topic=topic)
         except Disconnected:

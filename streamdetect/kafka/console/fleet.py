@@ -50,7 +50,7 @@ class FleetFeed(Feed):
                 receipt = send_command(
                     topics, self._settings, action, name, duration, known=known, patience=_COMMAND_SECONDS
                 )
-        except (Disconnected, TimeoutError):
+        except Disconnected, TimeoutError:
             raise StreamdetectError("Kafka did not answer, so the command may not have been sent.") from None
         self._commanded.set()
         if receipt.applied:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import polars as pl
@@ -12,7 +12,6 @@ from streamdetect.alerts import Alert
 from streamdetect.kafka.clients import Messages
 
 log = logging.getLogger("streamdetect")
-Item = TypeVar("Item")
 
 
 class _Score(msgspec.Struct, gc=False):
@@ -41,12 +40,12 @@ def scores_in(poll: Sequence[Messages]) -> pl.DataFrame:
     return table.with_columns(score=-pl.col("probability").clip(1e-300, 1).log10())
 
 
-def _decoded(poll: Sequence[Messages], decoder: msgspec.json.Decoder[Item], topic: str) -> list[Item]:
+def _decoded[Item](poll: Sequence[Messages], decoder: msgspec.json.Decoder[Item], topic: str) -> list[Item]:
     items, strangers = [], 0
     for value in (value for messages in poll for value in messages.values):
         try:
             items.append(decoder.decode(value or b""))
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             strangers += 1
     if strangers:
         log.warning("%d messages of the %s topic are not a worker's, and are passed over", strangers, topic)

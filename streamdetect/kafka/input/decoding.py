@@ -34,10 +34,10 @@ class InputBatch:
         """The partition and the offset of the row's message."""
         return self.partition, self.messages.offset(int(self.origin[row]))
 
-    def take(self, rows: NDArray[np.intp]) -> "InputBatch":
+    def take(self, rows: NDArray[np.intp]) -> InputBatch:
         return InputBatch(self.partition, self.messages, take(self.readings, rows), self.origin[rows], [])
 
-    def split(self, count: int) -> tuple["InputBatch", "InputBatch"]:
+    def split(self, count: int) -> tuple[InputBatch, InputBatch]:
         """The first `count` messages, and the others."""
 
         def part(start: int, end: int) -> InputBatch:

@@ -118,7 +118,7 @@ class Delivery:
         for offset, value in zip(messages.offsets(), messages.values, strict=True):
             try:
                 alert = Alert.from_json(value or b"")
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError, UnicodeError:
                 log.warning("%s: offset %d of partition %d is not an alert", self._name, offset, partition)
                 continue
             self._outbox.add(alert, now, past=offset < self._past[partition])

@@ -45,7 +45,7 @@ class RekeyedBatch:
         offsets = [np.array(batch.messages.offsets(), np.int64)[batch.origin] for batch in batches]
         return cls(readings, np.concatenate(partitions), np.concatenate(offsets))
 
-    def take(self, rows: NDArray[np.intp]) -> "RekeyedBatch":
+    def take(self, rows: NDArray[np.intp]) -> RekeyedBatch:
         """These rows, in this order, with only the names that they use."""
         chosen = take(self.readings, rows)
         (sensors, sensor), (channels, channel) = (

@@ -69,7 +69,7 @@ class Published:
                     for value, headers in zip(messages.values, messages.headers(), strict=True):
                         try:
                             alert = Alert.from_json(value or b"")
-                        except (msgspec.DecodeError, UnicodeError):  # another program's message
+                        except msgspec.DecodeError, UnicodeError:  # another program's message
                             continue
                         self.add(alert, (dict(headers or ()).get(ORIGIN) or b"").decode(errors="replace"))
                     self._read_to[partition] = messages.offset(-1) + 1
