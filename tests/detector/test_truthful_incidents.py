@@ -118,7 +118,7 @@ def test_no_band_goes_below_zero_for_a_channel_that_never_has(rng, step):
 
 
 def test_a_band_ends_where_its_context_begins_to_find_a_value_abnormal(rng):
-    t, watcher = clock(20, 600), detector()
+    t, watcher = clock(20, 600), detector(features=["value"], models=["gaussian"])
     values = 500 * between_hours(t, 8, 18) + rng.exponential(2, len(t)) + t / DAY / 2
     watcher.process(batch(s=(t[:-1], {"x": values[:-1]})))
     saved = watcher.to_bytes()
