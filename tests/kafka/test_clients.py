@@ -3,7 +3,7 @@
 import socket
 import threading
 from contextlib import ExitStack, closing
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -28,12 +28,19 @@ def impatient(monkeypatch):
         monkeypatch.setattr(f"streamdetect.kafka.clients.{adapter}.REQUEST_SECONDS", 2)
 
 
-def test_a_consumer_that_will_not_close_is_left_behind(monkeypatch, caplog):
+def test_calls_that_never_return_are_left_behind(monkeypatch):
     release = threading.Event()
+    hung = Mock(
+        **{f"{name}.side_effect": lambda *_: release.wait() for name in ("close", "send_offsets_to_transaction")}
+    )
+    hung.flush.return_value = 0
     monkeypatch.setattr(confluent, "_CLOSING_SECONDS", 0.05)
-    confluent.Reader(SimpleNamespace(close=release.wait), "topic").close()
+    monkeypatch.setattr(confluent.rd, "Producer", lambda _: hung)
+    with pytest.raises(Disconnected, match="no answer"):
+        confluent.Writer({}, 0.05).commit([], {}, None)
+    confluent.Reader(hung, "topic").close()
+    assert hung.close.called and not hung.commit_transaction.called
     release.set()
-    assert "left behind" in caplog.text
 
 
 def client_of(deployment):

@@ -3,8 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -16,9 +15,8 @@ from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, Resou
 from confluent_kafka.cimpl import NewTopic
 
 from streamdetect.errors import ConfigError, StreamdetectError
-from streamdetect.formats.ahead import in_background
 from streamdetect.kafka.clients import interface
-from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause
+from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause, within
 from streamdetect.kafka.clients.interface import (
     BATCH_BYTES,
     FETCH_BYTES,
@@ -70,9 +68,9 @@ def _translated(topic: str | None = None) -> Iterator[None]:
 
 
 def _let_go(close: Callable[[], None]) -> None:
-    """librdkafka can wait for ever to close a client whose coordinator has died. Fencing makes it safe to go on."""
-    if not wait([in_background(close)], _CLOSING_SECONDS).done:
-        logging.getLogger("streamdetect").warning("a connection to Kafka would not close, and was left behind")
+    """Fencing makes it safe to go on beside a client that will not close."""
+    with suppress(Disconnected):
+        within(_CLOSING_SECONDS, close)
 
 
 class ConfluentClient(interface.Client):
@@ -315,6 +313,10 @@ class Writer(interface.Writer):
 
     @_translated()
     def commit(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
+        # `send_offsets_to_transaction` can outwait its own timeout. The next writer of this id settles what is left.
+        within(2 * self._timeout, partial(self._transact, records, offsets, fence))
+
+    def _transact(self, records: Iterable[Record], offsets: Offsets, fence: object) -> None:
         self._producer.begin_transaction()
         self.write(records)
         positions = [TopicPartition(*place, position, metadata) for place, (position, metadata) in offsets.items()]
@@ -335,5 +337,5 @@ class Writer(interface.Writer):
                     raise
 
     def close(self) -> None:
-        self._producer.purge()
+        _let_go(self._producer.purge)
         _let_go(partial(delattr, self, "_producer"))

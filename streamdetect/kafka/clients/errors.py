@@ -1,8 +1,11 @@
 """Which failures waiting can mend. Both clients' errors are sorted here, by the protocol's error codes."""
 
+from collections.abc import Callable
+
 from kafka import errors as protocol
 
 from streamdetect.errors import StreamdetectError
+from streamdetect.formats.ahead import in_background
 
 # Not retriable as the same request, but they only say that this session's place, producer or position is out of date.
 _ENDS_THE_SESSION = (
@@ -37,6 +40,14 @@ class Refused(StreamdetectError):
 
 class TopicConfigRefused(Refused):
     """The cluster does not allow a topic to have these settings."""
+
+
+def within[T](seconds: float, call: Callable[[], T]) -> T:
+    """Both clients have calls that can hang for ever, as when a coordinator dies. Their thread can be left behind."""
+    try:
+        return in_background(call).result(seconds)
+    except TimeoutError:
+        raise Disconnected(f"no answer in {seconds:g} seconds") from None
 
 
 def classify(code: int, cause: str, topic: str | None) -> Disconnected | Refused:

@@ -17,9 +17,8 @@ from kafka.protocol.admin import DescribeConfigsRequest
 from kafka.structs import MemberState
 
 from streamdetect.errors import ConfigError, StreamdetectError
-from streamdetect.formats.ahead import in_background
 from streamdetect.kafka.clients import interface
-from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause, refused
+from streamdetect.kafka.clients.errors import Aborted, Disconnected, classify, first_cause, refused, within
 from streamdetect.kafka.clients.interface import (
     BATCH_BYTES,
     FETCH_BYTES,
@@ -65,12 +64,8 @@ def _translated(topic: str | None = None) -> Iterator[None]:
 
 
 def _with_timeout[T](call: Callable[[], T], seconds: float = REQUEST_SECONDS, topic: str | None = None) -> T:
-    """Several of the client's calls have no timeout and can hang for ever, so they run on a thread that can be left."""
-    try:
-        with _translated(topic):
-            return in_background(call).result(seconds)
-    except TimeoutError:
-        raise Disconnected(f"no answer in {seconds:g} seconds") from None
+    with _translated(topic):
+        return within(seconds, call)
 
 
 class _BootstrapFailures(logging.Handler):
