@@ -98,7 +98,7 @@ def odd_sensor(rng, name, step):
     for column in table.T:
         odd_signals.damage(rng, column)
     arrivals = START * SECOND + odd_signals.arrivals(rng, n, step)
-    stamps = np.clip(arrivals + odd_signals.clock_errors(rng, n, step), EARLIEST, LATEST)
+    stamps = np.clip(arrivals + odd_signals.clock_errors(rng, n, step), EARLIEST, LATEST - SECOND)
     return Sensor(name, arrivals, stamps, table, units, levels)
 
 
@@ -114,7 +114,7 @@ def odd_peer(rng, name, like, step):
     late = rng.choice([0, rng.integers(step)])
     arrivals = like.arrivals[rows] + late
     stamps = like.stamps[rows] + late if rng.integers(2) else arrivals + odd_signals.clock_errors(rng, n, step)[rows]
-    return like._replace(name=name, arrivals=arrivals, stamps=np.clip(stamps, EARLIEST, LATEST), table=table)
+    return like._replace(name=name, arrivals=arrivals, stamps=np.clip(stamps, EARLIEST, LATEST - SECOND), table=table)
 
 
 def batches(sensors, pieces=1):

@@ -67,7 +67,7 @@ def compile_for[Function: Callable[..., Any]](function: Function, *examples: Any
 @cache
 def _announce(kept: str) -> None:
     """Once, however many entry points are compiled."""
-    logging.getLogger("streamdetect").warning("Compiling for this machine (about half a minute; %s).", kept)
+    logging.getLogger("streamdetect").warning("Compiling for this machine (up to about a minute; %s).", kept)
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]

@@ -17,6 +17,7 @@ from streamdetect.core.params import (
     RESERVOIR_POINTS,
     VALLEY_RADII,
     VALLEY_SPREADS,
+    WIDEST,
 )
 from streamdetect.core.statistics.sorting import sort_pairs
 
@@ -65,7 +66,7 @@ def find_modes(modes: Modes, reservoir: Reservoir, floor: float, scratch: Floats
     kept = new = trusted = 0
     for cluster in range(clusters if 2 <= clusters <= MODES else 0):
         weight, level = found[3 * cluster], found[3 * cluster + 1]
-        spread = _with_tails(reservoir, level, max(found[3 * cluster + 2], floor))
+        spread = min(_with_tails(reservoir, level, max(found[3 * cluster + 2], floor)), WIDEST)
         mode, distance = nearest_mode(modes, level, ~kept)
         if not distance < VALLEY_SPREADS * (1 + spread / (modes.spread[mode] + floor)):
             for place in range(MODES):
