@@ -1,7 +1,7 @@
 """State saved by each release opens, whole. The files are never rewritten.
 
-`version-N.state` was made by `simulate plant.csv --weeks 2`, then `replay plant.csv --save-state` with the demo's
-configuration. `workshop-N/` was made by `workshop.py`, and `switching-N.state` by `switching.py`.
+`version-N.state` has learned two weeks of that release's simulated plant, under the demo's configuration.
+`workshop-N/` was made by `workshop.py`, and `switching-N.state` by `switching.py`.
 """
 
 import json
@@ -25,7 +25,7 @@ from tests.detector.feeding import MINUTE, feed, settings
 from tests.detector.workshop import SAVED_AT, SETTINGS, rows, summary
 
 SAVED = Path(__file__).parent / "saved"
-RELEASED = (1,)
+RELEASED = (1, 2)
 workshops = pytest.mark.parametrize(
     "path",
     [SAVED / f"workshop-{version}" / f"{name}.state" for version in RELEASED for name in SETTINGS],
@@ -36,8 +36,8 @@ workshops = pytest.mark.parametrize(
 @pytest.mark.parametrize("version", RELEASED)
 def test_saved_state_opens_and_carries_on(version):
     detector = Detector.load(SAVED / f"version-{version}.state")
-    sensors = detector.sensors()
-    assert len(sensors) == 9
+    sensors = {name: each for name, each in detector.sensors().items() if name not in detector.settings.peer_groups()}
+    assert len(sensors) == {1: 9, 2: 14}[version]
     assert {(status.readings, status.learning) for status in sensors.values()} == {(2 * WEEK, None)}
     assert detector.settings.for_sensor("meter").counter
 
