@@ -150,3 +150,9 @@ def test_readings_rejected_as_future_are_handed_back(lateness):
     handed_back = [(name, seconds(at), values) for each in outcomes for name, at, values in each.future]
     assert handed_back == lone + run * (lateness != "0s") + last
     assert watcher.rejected["future"] == len(handed_back)
+
+
+def test_a_clock_that_goes_from_one_wrong_year_to_another_finds_its_way_back():
+    wrong = [at + shift for shift in (-START, YEAR // 2) for at in minutes(0, 30)]
+    outcome = feed(detector(), steady("s", [*wrong, *minutes(0, 200)]), True)
+    assert [at for at, _ in judged(outcome)][-100:] == list(minutes(100, 200))

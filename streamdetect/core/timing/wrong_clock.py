@@ -15,7 +15,8 @@ always a suspect, since nothing vouches for it.
 
 The last row mends a clock that stayed wrong for long enough to confirm itself. One late reading is enough to undo a
 suspect that was accepted with no other to confirm it. A clock that was wrong from the start made no leap, so readings
-that are over a year late undo it once they outnumber all the others. Only accepted readings move the stream's clock.
+that are over a year late undo it once they outnumber all the others. So do readings from any time that a leap skipped,
+since it may have gone from one wrong time to another. Only accepted readings move the stream's clock.
 """
 
 from streamdetect.core.compiling.jit import kernel, routine
@@ -151,7 +152,8 @@ def _leap_was_wrong(sensor: Sensor, time: int) -> bool:
     undoes = (
         0 < time - order.leapt_from < order.leapt_to - time or 0 < time - order.farthest_from < order.farthest_to - time
     )
-    if not (undoes or time < order.newest - LONGEST_UNCONFIRMED_LEAP):
+    skipped = order.farthest_from < time < order.farthest_to - CLOCK_TOLERANCE
+    if not (undoes or skipped or time < order.newest - LONGEST_UNCONFIRMED_LEAP):
         order.strays = 0
         return False
     order.strays += 1
