@@ -91,3 +91,12 @@ def test_one_stuck_channel_hides_neither_a_second_nor_a_spike(rng, step):
     for day, name in ((5, "x"), (8, "y"), (11, "z")):
         assert first_call(alerts, day * DAY, DAY / 2).message.startswith(name), diary(alerts)
     assert not [alert for alert in alerts if alert.reason and seconds(alert.time) > 5 * DAY]
+
+
+@pytest.mark.parametrize("at", [25, 95, 500])
+@pytest.mark.parametrize("codes", [[-3.4e38, 3.4e38], [3.4e38, 1.7e38, 9.9e37], [65_535, 32_767]])
+def test_different_error_codes_in_a_row_do_not_blind_a_channel(rng, at, codes):
+    t = clock(2, 60)
+    values = rng.normal(20, 1, len(t)) + 40 * during(t, 2_000 * 60, 60)
+    values[at : at + len(codes)] = codes
+    assert first_call(watch(t, values), 2_000 * 60, 60)

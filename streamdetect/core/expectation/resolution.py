@@ -21,8 +21,8 @@ def _noise(resolution: Resolution, value: float) -> float:
 
 @kernel
 def _step_with(resolution: Resolution, value: float) -> float:
-    step, noise = abs(value - resolution.last), _noise(resolution, value)
-    return step if step > noise and not noise < resolution.step < step else resolution.step
+    step = abs(value - resolution.last)
+    return step if step > _noise(resolution, value) and not 0 < resolution.step < step else resolution.step
 
 
 @kernel
@@ -45,8 +45,11 @@ def learn_resolution(resolution: Resolution, value: float, first: bool, ordinary
     if first:
         resolution.lowest = resolution.highest = value
     else:
-        resolution.step = _step_with(resolution, value)
-        resolution.changes += abs(value - resolution.last) > _noise(resolution, value)
+        step, noise = abs(value - resolution.last), _noise(resolution, value)
+        # The known step was only rounding, or else these are two huge error codes. The next few steps will tell.
+        if 0 < resolution.step <= noise < step:
+            resolution.step, resolution.changes = 0.0, 0
+        resolution.step, resolution.changes = _step_with(resolution, value), resolution.changes + (step > noise)
     if ordinary:
         resolution.lowest, resolution.highest = min(resolution.lowest, value), max(resolution.highest, value)
     resolution.last = value
