@@ -17,7 +17,7 @@ from streamdetect.core.expectation.modes import find_modes
 from streamdetect.core.expectation.novelty import age_reservoir, set_bandwidth
 from streamdetect.core.expectation.resolution import least_deviation
 from streamdetect.core.expectation.restarting import restart_residuals
-from streamdetect.core.params import INDEPENDENT_AFTER, KNOTS, REVIEWS_BETWEEN_MODES, SPOILED, YOUNG_RADIUS
+from streamdetect.core.params import INDEPENDENT_AFTER, KNOTS, NEGLIGIBLE, REVIEWS_BETWEEN_MODES, SPOILED, YOUNG_RADIUS
 
 
 @routine
@@ -52,7 +52,10 @@ def review(
     if model.curves.weight:
         age_curves(model.curves, elapsed)
         # Young curves clip nothing, so one wild value can make them worse than no curve at all.
-        if model.curves.weight > 4 * KNOTS and model.curves.pool > (SPOILED * deviation) ** 2 and not held:
+        spoiled = model.curves.pool > (SPOILED * deviation) ** 2
+        # Curves that began on a constant take in only tiny steps, and would give its peers an absurd scale.
+        stunted = 0 < model.curves.variance < (NEGLIGIBLE * deviation) ** 2
+        if model.curves.weight > 4 * KNOTS and (spoiled or stunted) and not held:
             clear(model.curves)
     barred = (model.modes.trusted == 0) << BY_MODE | (not may_follow) << BY_CURVE
     best = best_context(model.contest, ~barred, model.history.age)

@@ -49,7 +49,7 @@ def learn(state: State, config: Config, work: Workspace, alarmed: bool) -> None:
         model, episode, panes = channel.model, channel.episode, part(state.arena, *panes_of(sensor, sensor_config, c))
         if not score.present:
             continue
-        frozen, value = frozen_views(episode, sensor_config) * episode.active, score.modelled
+        frozen, value = frozen_views(episode, sensor_config) * (episode.active and model.warm), score.modelled
         if not model.warm:
             value = value if model.history.count >= INITIAL_SAMPLES else load(score.pane, 0).mean
             if model.history.count and is_code(model.resolution.last, model.resolution.changes == 0, value):
