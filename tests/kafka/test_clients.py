@@ -3,16 +3,18 @@
 import socket
 import threading
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
 from streamdetect import StreamdetectError, load_settings
 from streamdetect.kafka.clients import Aborted, Disconnected, Offset, Record, choose_client, confluent
+from streamdetect.kafka.clients.kafka_python import PythonClient
 from streamdetect.kafka.rekeying.placement import PARTITIONERS
 from streamdetect.kafka.topics import read_span
 from streamdetect.settings.kafka import KafkaSettings
-from tests.kafka.broker import PASSWORD, USER
+from tests.kafka.broker import PASSWORD, USER, free_ports
 from tests.kafka.deployment import wait_for
 
 
@@ -41,6 +43,15 @@ def test_calls_that_never_return_are_left_behind(monkeypatch):
     confluent.Reader(hung, "topic").close()
     assert hung.close.called and not hung.commit_transaction.called
     release.set()
+
+
+def test_an_admin_whose_known_brokers_have_all_died_goes_back_to_the_bootstrap_servers(broker, opened):
+    admin, [unused] = opened(PythonClient(KafkaSettings(bootstrap_servers=broker.address)).admin()), free_ports(1)
+    cluster = admin._admin._manager.cluster
+    cluster._brokers = {99: SimpleNamespace(node_id=99, host="127.0.0.1", port=unused, rack=None)}
+    with pytest.raises(Disconnected):
+        admin.partitions("nothing")
+    assert admin.partitions("nothing") == 0
 
 
 def client_of(deployment):

@@ -93,7 +93,7 @@ def _construct(role: Any, config: dict[str, Any]) -> Any:
         return role(**config, kafka_client=network)
     except errors.KafkaTimeoutError as timeout:
         for each in networks:  # a failed constructor leaves its thread and sockets behind, at every retry
-            _close(each.close)
+            _attempt(each.close)
         reason = first_cause([_translate(each) for each in (*failures.reasons, timeout)])
         if (mechanism := config["sasl_mechanism"]) and "socket disconnected" in str(reason):  # the answer is often lost
             wrong = _LOGINS.get(mechanism, "a wrong SASL user or password")
@@ -174,8 +174,8 @@ class Admin(interface.Admin):
         try:
             return _with_timeout(call, topic=topic)
         except Disconnected:
-            # Or else a broker that was down when the client last looked stays unknown to it for five minutes.
-            self._admin._manager.cluster.request_update()
+            # The client asks only the brokers that were up when it last looked, even if all of those have died since.
+            _attempt(lambda: self._admin._manager.bootstrap(timeout_ms=1_000))
             raise
 
     def partitions(self, topic: str) -> int:
@@ -224,10 +224,10 @@ class Admin(interface.Admin):
         return offset_commit, feature.get("supported", (0, 0))[1]
 
     def close(self) -> None:
-        _close(self._admin.close)
+        _attempt(self._admin.close)
 
 
-def _close(call: Callable[[], None]) -> None:
+def _attempt(call: Callable[[], None]) -> None:
     with suppress(Disconnected):
         _with_timeout(call, 2)
 
@@ -264,7 +264,7 @@ class Reader(interface.Reader):
         return Offset(found.offset, (found.metadata or "").rstrip(_END)) if found else None
 
     def close(self) -> None:
-        _close(self._consumer.close)
+        _attempt(self._consumer.close)
 
 
 def _columns(run: list[Any]) -> Messages:
@@ -310,7 +310,7 @@ class Member(interface.Member, kafka.ConsumerRebalanceListener):  # type: ignore
         return metadata if metadata.state == MemberState.STABLE else None, metadata.member_id
 
     def close(self) -> None:
-        _close(self._consumer.close)
+        _attempt(self._consumer.close)
 
 
 class Writer(interface.Writer):
@@ -362,4 +362,4 @@ class Writer(interface.Writer):
                 self._producer.flush()
                 self._producer.close(0)
 
-        _close(close)
+        _attempt(close)
