@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import msgspec
 
 from streamdetect.detector import SensorStatus
 from streamdetect.errors import ConfigError, StreamdetectError
-from streamdetect.kafka.clients import Record
+from streamdetect.kafka.clients import Disconnected, Record
 from streamdetect.kafka.commands import Action, Command
 from streamdetect.kafka.rekeying.placement import Placement
 from streamdetect.kafka.state.recovery import Recovery
@@ -101,13 +101,15 @@ def _wait(topics: Topics, end: int, deadline: float) -> tuple[bool, bool]:
     """Whether all partitions got to `end` in the log of commands, and whether a worker runs."""
     waiting, source = set(range(topics.partitions)), topics.rekeyed if topics.is_rekeyed() else topics.input
     with closing(topics.client.reader(source)) as reader:
+        running = True
         while True:
-            running = topics.admin.has_members(topics.client.settings.group_id)
-            for partition in sorted(waiting):
-                metadata = OffsetMetadata.committed(reader, source, partition)
-                if not metadata or metadata.commands < end:
-                    break
-                waiting.remove(partition)
+            with suppress(Disconnected):  # the command is already sent, and an error would invite sending it twice
+                running = topics.admin.has_members(topics.client.settings.group_id)
+                for partition in sorted(waiting):
+                    metadata = OffsetMetadata.committed(reader, source, partition)
+                    if not metadata or metadata.commands < end:
+                        break
+                    waiting.remove(partition)
             if not waiting or not running or time.monotonic() > deadline:
                 return not waiting, running
             time.sleep(_POLL_SECONDS)
